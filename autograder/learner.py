@@ -20,6 +20,7 @@ from autograder.staleness import CellWatcher, functions_used
 FLAG = "RUN_EXERCISE"
 WAITING = f"Fill answer, then enable {FLAG}."
 RUN_ABOVE = "Run the cells above this one: choose Run → Run All Above Selected Cell."
+NOT_PASSING = "not passing yet"
 ANSWERS_ON = "AGENTFIX_ANSWERS"  # set while the solutions are executed
 PUBLIC_SEED = 0
 
@@ -44,7 +45,7 @@ def check(name: str, points: float | None = None) -> float | None:
     if judged_elsewhere:
         return None
     namespace = sys._getframe(1).f_globals
-    exercise = _find(name)
+    exercise = find_exercise(name)
     if not (stale := _why_stale(name, exercise, namespace)) and not _enabled(name):
         print(WAITING)
         return None
@@ -65,10 +66,12 @@ def check(name: str, points: float | None = None) -> float | None:
     if printed:
         report += f"\nThe last call printed:\n{printed}"
     partial = points is not None and outcome.credit > 0
-    if os.environ.get(ANSWERS_ON) or (_under_nbgrader() and not partial):
+    if os.environ.get(ANSWERS_ON) or (under_nbgrader() and not partial):
         raise CheckFailed(report)
     print(report)
-    return round(points * outcome.credit, 4) if _under_nbgrader() and points is not None else None
+    if outcome.detail and exercise and not (exercise.contest or under_nbgrader()):
+        print(f'To search for the wrong line, run: from autograder import hint; hint("{name}")')
+    return round(points * outcome.credit, 4) if under_nbgrader() and points is not None else None
 
 
 def ready(*names: str, otherwise: str = "") -> bool:
@@ -82,20 +85,21 @@ def ready(*names: str, otherwise: str = "") -> bool:
     namespace = sys._getframe(1).f_globals
     unfinished: dict[str, list[str]] = {}
     for name in names:
-        if reason := _why_not_ready(name, namespace):
+        if reason := why_not_ready(name, namespace):
             unfinished.setdefault(reason, []).append(name)
     if unfinished:
         parts = "; ".join(f"{', '.join(each)} ({reason})" for reason, each in unfinished.items())
         print(f"This cell needs {parts}. {otherwise}".strip())
         return False
     for name in names:
-        if (exercise := _find(name)) and exercise.convert:
+        if (exercise := find_exercise(name)) and exercise.convert:
             namespace[name] = _converting(namespace[name], exercise.convert)
     return True
 
 
-def _why_not_ready(name: str, namespace: dict[str, Any]) -> str:
-    exercise = _find(name)
+def why_not_ready(name: str, namespace: dict[str, Any]) -> str:
+    """A few words on why an answer cannot be used yet, or "" if it can."""
+    exercise = find_exercise(name)
     if _why_stale(name, exercise, namespace):
         return "see its check"
     if name not in namespace:
@@ -109,7 +113,7 @@ def _why_not_ready(name: str, namespace: dict[str, Any]) -> str:
         outcome, _ = _judge(exercise, namespace)
     if outcome.credit == 1:
         return ""
-    return "no answer yet" if outcome.mistake == NO_ANSWER else "not passing yet"
+    return "no answer yet" if outcome.mistake == NO_ANSWER else NOT_PASSING
 
 
 def _converting(answer: Callable[..., Any], convert: Callable[[Any], Any]) -> Callable[..., Any]:
@@ -127,7 +131,8 @@ def _converting(answer: Callable[..., Any], convert: Callable[[Any], Any]) -> Ca
     return converted
 
 
-def _find(name: str) -> Exercise | None:
+def find_exercise(name: str) -> Exercise | None:
+    """The kit's exercise of this name."""
     from autograder.exercises import find  # late, since the grader's child may not read the checks
 
     return find(name)
@@ -152,14 +157,14 @@ def _judge(exercise: Exercise, namespace: dict[str, Any]) -> tuple[Outcome, str]
     answers = Answers(namespace)
     peer = loopback(answers)
     # Stock nbgrader has no secret, but fresh inputs still defeat a table of the public ones.
-    rng = np.random.default_rng(None if _under_nbgrader() else PUBLIC_SEED)
+    rng = np.random.default_rng(None if under_nbgrader() else PUBLIC_SEED)
     try:
         outcome = run_check(exercise, lambda method, *args: peer.call(ROOT, method, args, {}), rng)
     except KeyboardInterrupt as interrupt:
         outcome = Outcome(0.0, _interrupted(interrupt, namespace))
-    if outcome.mistake == NO_FUNCTION and not _under_nbgrader():
+    if outcome.mistake == NO_FUNCTION and not under_nbgrader():
         outcome = Outcome(0.0, f"It is not defined yet. {RUN_ABOVE}")
-    elif "NameError" in outcome.mistake and not _under_nbgrader():
+    elif "NameError" in outcome.mistake and not under_nbgrader():
         advice = "If another cell defines that name, run that cell first."
         outcome = Outcome(0.0, outcome.mistake, f"{outcome.detail}\n{advice}")
     _checked[name] = _parts(name, exercise, namespace), outcome
@@ -174,7 +179,8 @@ def _interrupted(interrupt: KeyboardInterrupt, namespace: dict[str, Any]) -> str
     return "The check was interrupted."
 
 
-def _under_nbgrader() -> bool:
+def under_nbgrader() -> bool:
+    """Whether nbgrader is running the notebook, to validate or to grade it."""
     return "NBGRADER_EXECUTION" in os.environ
 
 
@@ -184,7 +190,7 @@ def _enabled(name: str) -> bool:
     A cell that only sets the flag counts for the answer that was run just before it.
     """
     shell = get_ipython()
-    if shell is None or _under_nbgrader() or os.environ.get(ANSWERS_ON):
+    if shell is None or under_nbgrader() or os.environ.get(ANSWERS_ON):
         return True
     enabled, latest = True, False
     for cell in shell.history_manager.input_hist_parsed:  # type: ignore[union-attr]
@@ -212,7 +218,7 @@ def _read_cell(cell: str) -> tuple[bool | None, set[str]]:
 
 
 if _shell := get_ipython():
-    if _under_nbgrader():
+    if under_nbgrader():
         # In the grader, `exit()` fails its cell and no more. Validate should say the same.
         _shell.user_ns.update(exit=sys.exit, quit=sys.exit)
     else:

@@ -7,6 +7,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from autograder import learner
+from autograder.grading import near_misses
 from autograder.learner import WAITING
 from autograder.staleness import CellWatcher
 from tests import course_kit as kit
@@ -42,6 +43,20 @@ def test_the_flag_counts_for_each_exercise(run):
     assert "✓" in run(f"RUN_EXERCISE = True\n{RIGHT}", later_stub, "check('rollout')")
     assert run("print(ready('rollout'), ready('evaluate'))").endswith("True False\n")
     assert run(f"RUN_EXERCISE = True\n{RIGHT}", "check('evaluate')") == WAITING + "\n"
+
+
+def test_a_hint_names_the_line_and_then_the_edit_and_changes_nothing(run, monkeypatch):
+    monkeypatch.setattr(near_misses, "SECONDS", 60)
+    wrong = "FIRST = 1\n\n\n" + kit.answers(LESSON).ROLLOUT.strip().replace("+ 1", "- FIRST")
+    ask = "from autograder import hint; hint('rollout')"
+    assert "(run its cell)" in run(ask)
+    assert 'hint("rollout")' in run(wrong, "check('rollout')")
+    first, second = run(ask), run(ask)
+    assert "line 10: trace.append(Step(len(trace) - FIRST" in first and "+" not in first
+    assert "+        trace.append(Step(len(trace) + " in second
+    assert "✗" in run("check('rollout')")
+    assert run(RIGHT, ask) == "rollout already passes.\n"
+    assert "no single small edit" in run("def rollout(env, policy):\n    pass", ask)
 
 
 def test_the_flag_may_be_set_in_a_cell_of_its_own_or_deleted(run):

@@ -24,6 +24,7 @@ def grade(
     *,
     student: str | None = None,
     force: Annotated[bool, FLAG] = False,
+    hints: Annotated[bool, FLAG] = False,
     scheduler: str | None = None,
     unconfined: Annotated[bool, FLAG] = False,
 ) -> None:
@@ -37,26 +38,30 @@ def grade(
         Only this student.
     force
         Grade everything again. Manual marks and comments are kept.
+    hints
+        Search for a small edit that makes each wrong answer pass, for up to 3 s each. Feedback then
+        names the line, and the report groups these near misses. No mark changes.
     scheduler
         The address of a Dask scheduler, whose workers then do the grading.
     unconfined
         Where code cannot be confined (a Mac, Windows), run it anyway, with all your rights.
     """
     with head_start("autograder.grading.engine") as workers:  # nbgrader takes a second to import
-        _grade(assignment, student, force, scheduler or workers, unconfined)
+        _grade(assignment, student, force, hints, scheduler or workers, unconfined)
 
 
 def _grade(
     assignment: str,
     student: str | None,
     force: bool,
+    hints: bool,
     scheduler: str | Executor | None,
     unconfined: bool,
 ) -> None:
     course = Course.open()
     if assignment.rstrip("/") in course.settings.stock:
         return _grade_with_stock(assignment.rstrip("/"), student, force)
-    chosen = Assignment(course, assignment.rstrip("/"), unconfined)
+    chosen = Assignment(course, assignment.rstrip("/"), unconfined, hints)
     students = [s for s in groups.counted(course, chosen.name) if student in (None, s)]
     if not students:
         raise InputError(

@@ -33,7 +33,9 @@ PROGRAM_STARTS = (b"#!", b"\x7fELF")
 class Assignment:
     """An assignment's source and settings, as they are now."""
 
-    def __init__(self, course: Course, name: str, unconfined: bool = False) -> None:
+    def __init__(
+        self, course: Course, name: str, unconfined: bool = False, hints: bool = False
+    ) -> None:
         self.course, self.name = course, name
         # First: if the source is saved while it is read, the marks then count as stale.
         self.fingerprint = fingerprints.of_assignment(course, name)
@@ -48,7 +50,7 @@ class Assignment:
         self._executable = frozenset(n for n, path in data.items() if path.stat().st_mode & 0o100)
         self._secret = course.secret()
         class_seed = hmac.digest(self._secret, ascii((name,)).encode(), "sha256")
-        self.terms = replace(_terms(course, run, unconfined), class_seed=class_seed)
+        self.terms = replace(_terms(course, run, unconfined), class_seed=class_seed, hints=hints)
         self.terms.own_exercises()  # a private check that does not load stops the run here
         # Files that the instructor lets students replace, such as a module to complete.
         self._theirs = run.exclude_overwriting.get(name, [])

@@ -15,7 +15,7 @@ from autograder.course import groups, results, status
 from autograder.course.assignment import Assignment
 from autograder.course.batch import grade_all
 from autograder.course.course import PRIVATE, Course
-from autograder.course.writer import is_whole
+from autograder.grading.notebooks import graded_cells
 
 Stock = Callable[[Autograde], None]
 
@@ -90,7 +90,8 @@ def grade_with_stock(run: Autograde, stock: Stock, assignment: str, students: li
         aside.mkdir(parents=True, exist_ok=True)
         for result in results.current(course, gradebook, assignment, students):
             graded = folder(result.student)
-            whole = any(graded.glob("*.ipynb")) and all(map(is_whole, graded.glob("*.ipynb")))
+            files = list(map(graded_cells, graded.glob("*.ipynb")))
+            whole = files and None not in files
             again = run.force or result.not_graded or not whole
             if again and graded.exists() and run.coursedir.notebook_id == "*":
                 shutil.move(graded, aside / result.student)

@@ -69,6 +69,7 @@ def grade_all(
     def is_done(student: str) -> bool:
         known = [before.get(student, {}).get(master.name) for master in assignment.masters]
         same = student not in stale and all(each and not each.not_graded for each in known)
+        same &= not any(each and _needs_hints(assignment, each) for each in known)
         return same and not force and student in recorded and writer.has_files(student)
 
     def jobs() -> Iterator[engine.Job]:
@@ -119,6 +120,12 @@ def grade_all(
     summary.not_graded.update(dict.fromkeys(strangers, NOT_ENROLLED))
     summary.findings.extend(findings)
     return summary
+
+
+def _needs_hints(assignment: Assignment, known: status.Status) -> bool:
+    """Another version's marks are left alone, since grading again could change them."""
+    unsearched = bool(known.mistakes) and known.near_misses is None
+    return assignment.terms.hints and unsearched and known.kit == fingerprints.of_kit()
 
 
 def _summary(

@@ -43,6 +43,13 @@ class Status:
     limited: list[str] = field(default_factory=list)  # those that met a limit, denial or lack
     # Errors in the words of the student's code or of a private check. They may quote hidden inputs.
     staff_notes: list[str] = field(default_factory=list)
+    # By test cell's id: the student's `hint`, and for staff the edit's `group` and `diff`. None if
+    # no search was made.
+    near_misses: dict[str, dict[str, str]] | None = None
+
+    def near_miss(self, cell: str) -> dict[str, str]:
+        """What the search found for a test cell, if anything."""
+        return (self.near_misses or {}).get(cell, {})
 
 
 def read(gradebook: Gradebook, assignment: str, *students: str) -> dict[str, dict[str, Status]]:

@@ -5,10 +5,8 @@ would leave half a student's marks, and they take longer than grading does.
 """
 
 import functools
-import json
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sql
@@ -24,6 +22,7 @@ from autograder.course.status import Status
 from autograder.course.submissions import RECEIPTS, Submission
 from autograder.grading.engine import Graded
 from autograder.grading.folders import files_in
+from autograder.grading.notebooks import graded_cells
 from autograder.grading.workfolder import saved_files, without_clashes
 
 STUDENTS, SUBMISSIONS, NOTEBOOKS, GRADES, COMMENTS = (
@@ -85,7 +84,8 @@ class Writer:
     def has_files(self, student: str) -> bool:
         """Whether each of the student's graded notebooks is there, and whole."""
         folder = self.assignment.course.folder("autograded", student, self.assignment.name)
-        return all(is_whole(folder / f"{master.name}.ipynb") for master in self.assignment.masters)
+        paths = (folder / f"{master.name}.ipynb" for master in self.assignment.masters)
+        return all(graded_cells(path) is not None for path in paths)
 
     def write_files(self, submission: Submission, results: list[Graded]) -> None:
         """Fill the student's autograded folder, as formgrader and feedback expect it."""
@@ -143,6 +143,7 @@ class Writer:
                 {mark.id: mark.review for mark in graded.marks if mark.review},
                 [mark.id for mark in graded.marks if mark.obstacle],
                 _evidence(graded),
+                _near_misses(graded) if self.assignment.terms.hints else None,
             )
             status.write(self.gradebook, name, student, graded.name, new)
 
@@ -199,10 +200,9 @@ def _evidence(graded: Graded) -> list[str]:
     return [evidence for evidence in dict.fromkeys(found) if evidence]
 
 
-def is_whole(path: Path) -> bool:
-    """Whether a notebook's file is complete. Stock nbgrader leaves half of one if it is killed."""
-    try:
-        json.loads(path.read_bytes())
-    except FileNotFoundError, ValueError:
-        return False
-    return True
+def _near_misses(graded: Graded) -> dict[str, dict[str, str]]:
+    return {
+        mark.id: {"hint": miss.hint, "group": f"{miss.kind}: `{miss.template}`", "diff": miss.diff}
+        for mark in graded.marks
+        if (miss := mark.near_miss)
+    }

@@ -4,12 +4,13 @@ import ast
 import contextlib
 import hashlib
 import re
+import time
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from agentfix.sandbox.limits import OverLimit, StartedProcess, Stopped
-from autograder.checking import NO_ANSWER, NO_FUNCTION, STUB_LEFT_IN, Outcome, Score
+from agentfix.sandbox.limits import OverLimit, SandboxError, StartedProcess, Stopped
+from autograder.checking import NO_ANSWER, NO_FUNCTION, STUB_LEFT_IN, Exercise, Outcome, Score
 from autograder.grading import notebooks, obstacles, outputs, tricks
 from autograder.grading.master import Master, Terms, exercise_name
 from autograder.grading.mending import Mended, written_elsewhere
@@ -20,6 +21,8 @@ from autograder.grading.runners import KernelSession, ShellSession
 from autograder.grading.session import STOPPED, Ran, Session, stopped
 from autograder.grading.workfolder import WorkFolder
 from autograder.reading import stub_left_in
+lazy from autograder.grading import near_misses  # it loads the repair agent
+lazy from autograder.grading.near_misses import NearMiss
 
 EXTRA_CELLS = 6  # once a notebook has used this many times a cell's limit, added cells are skipped
 CELL_FAILED = "The cell with your answer failed before it defined the function."
@@ -42,6 +45,7 @@ class Mark:
     scores: tuple[Score, ...] = ()  # of a contest; never in the notebook
     review: str = ""  # why a person must look, in words that the student may read
     obstacle: Obstacle | None = None  # what may have cost the mark, and is not the student's doing
+    near_miss: NearMiss | None = None
 
     def blocked_by(self, obstacle: Obstacle) -> Mark:
         """This mark, waiting for a person because of the obstacle."""
@@ -139,6 +143,37 @@ class _Run:
         )
 
     def result(self) -> Marked:
+        marked = self._marked()
+        if not self.terms.hints:
+            return marked
+        # Only now, so that no trial can change a mark, an output or a saved file.
+        return replace(
+            marked, marks=[replace(m, near_miss=self._near_miss(m)) for m in marked.marks]
+        )
+
+    def _near_miss(self, mark: Mark) -> NearMiss | None:
+        unanswered = mark.mistake in (NO_ANSWER, NO_FUNCTION, CELL_FAILED, STUB_LEFT_IN)
+        if not mark.automatic or mark.score == mark.max_score or unanswered:
+            return None
+        test = next(each.cell for each in self.cells if each.cell.grade_id == mark.id)
+        name = exercise_name(test) if self.master.uses_kit else None
+        wanted = {name} if name else names(test.source).mentions
+        own = (e.cell for e in reversed(self.cells) if e.cell.kind == "code" and not e.untouched)
+        answers = (cell.source for cell in own if name or cell.is_answer)
+        source = next((each for each in answers if wanted & names(each).binds), "")
+        deadline = time.monotonic() + near_misses.SECONDS
+        with contextlib.suppress(SandboxError):
+            if name and (exercise := self.terms.exercise(name)):
+                seed = self._seed(exercise)
+                return near_misses.for_check(self.session, source, exercise, seed, deadline)
+            return near_misses.for_cell(self.session, source, test, deadline)
+        return None
+
+    def _seed(self, exercise: Exercise) -> list[int]:
+        seed = self.terms.class_seed if exercise.contest else self.setting.seed
+        return list(hashlib.sha256(seed + exercise.name.encode()).digest())
+
+    def _marked(self) -> Marked:
         marks = [
             self.marks.get(index) or self._for_a_person(index)
             for index, each in enumerate(self.cells)
@@ -227,8 +262,7 @@ class _Run:
             raise LookupError(
                 f"neither the kit nor the course's exercises/ has a check for {name!r}"
             )
-        seed = self.terms.class_seed if exercise.contest else self.setting.seed
-        rng = np.random.default_rng(list(hashlib.sha256(seed + name.encode()).digest()))
+        rng = np.random.default_rng(self._seed(exercise))
         usual = self.terms.check_seconds * exercise.slowness
         seconds = self.terms.seconds_for.get(cell.grade_id, usual)
         outcome, limit = self.session.check(exercise, rng, seconds)

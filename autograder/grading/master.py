@@ -90,6 +90,7 @@ class Terms:
     kernel: str = ""  # to use in place of the one that a notebook names
     ignore_stderr: str = ""  # a regular expression
     any_kernel: bool = False  # whether the kit's kernel may stand in for one that is missing
+    hints: bool = False  # whether to search for a small edit to each wrong answer
 
     def seconds_for_cells(self, master: Master) -> float:
         """The time limit of a cell: nbgrader's 30 s, or less in a lesson, whose cells are quick."""

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from agentfix.errors import InputError
@@ -59,6 +60,17 @@ class Notebook:
     def stamp(self) -> Json:
         """What the kit recorded in the notebook: its lesson, format and points."""
         return _mapping(self.metadata.get("agentfix"))
+
+
+def graded_cells(path: Path) -> list[Json] | None:
+    """The cells of a graded notebook, with their outputs, or None if the file is gone or damaged.
+
+    Stock nbgrader leaves half of a file if it is killed.
+    """
+    try:
+        return json.loads(path.read_bytes())["cells"]
+    except FileNotFoundError, ValueError:
+        return None
 
 
 def read(data: bytes) -> Notebook:

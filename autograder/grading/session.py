@@ -109,8 +109,12 @@ class Session(ABC):
         """Seconds charged so far."""
         return self._spent + (self._child.spent if self._child else 0.0)
 
-    def run(self, source: str, seconds: float) -> Ran:
-        """Run a cell. If it has to be stopped, what it defined before its last step is kept."""
+    def run(self, source: str, seconds: float, *, replay: bool = True) -> Ran:
+        """Run a cell. If it has to be stopped, what it defined before its last step is kept.
+
+        Without `replay` it is only a trial, which a new child does not run again.
+        """
+        finished = self._finished if replay else []
         try:
             with self._turn() as child:
                 piece, interrupted = self._execute(child, source, seconds)
@@ -118,13 +122,13 @@ class Session(ABC):
         except StartedProcess:
             raise
         except Stopped as stop:
-            if (salvaged := definitions(source)) and salvaged != source:
+            if replay and (salvaged := definitions(source)) and salvaged != source:
                 self.run(salvaged, seconds)
             return stopped(stop)
         if interrupted:
-            self._finished.append((definitions(source), seconds))
+            finished.append((definitions(source), seconds))
             return stopped(interrupted, ran.outputs)
-        self._finished.append((source, seconds))
+        finished.append((source, seconds))
         return ran
 
     def check(

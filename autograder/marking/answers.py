@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autograder.course.course import Course
+from autograder.grading.notebooks import graded_cells
 from autograder.reports.work import Handout, Shown
 
 EXCERPT = 160  # characters
@@ -34,11 +35,7 @@ class Answers:
     def cells(self, student: str) -> list[Shown]:
         """The student's whole notebook, or nothing if its file is gone or broken."""
         path = Path(self._pattern.replace("\0", student))
-        try:
-            cells = json.loads(path.read_bytes())["cells"]
-        except FileNotFoundError, ValueError:
-            return []
-        return self.handout.show(cells, [path.parent])
+        return self.handout.show(graded_cells(path) or [], [path.parent])
 
     def summary(self, student: str, cell: str) -> Summary:
         """Of the student's answer to one question. One that cannot be read is like no other."""

@@ -220,6 +220,9 @@ class View:
                 notices.append(f"{whose} was replaced by one that could not be graded.")
         if reason := self.marks.held(question, first.student):
             notices.append(f"The grader left this mark for you to decide: {reason}")
+        known = status.read(gradebook, name, first.student).get(first.student, {})
+        if miss := question.notebook in known and known[question.notebook].near_miss(question.cell):
+            notices.append(f"A near miss ({miss['group']}). This edit passes: {miss['diff']}")
         if first.waiting and first.row.manual_score is not None:
             change = "It was handed in or graded again after it was marked."
             if first.record.answer and first.row.manual_score == first.record.score:

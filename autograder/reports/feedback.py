@@ -2,7 +2,6 @@
 
 import filecmp
 import functools
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,7 +22,7 @@ from autograder.course.course import Course
 from autograder.course.results import CellMark, Result
 from autograder.course.submissions import RECEIPTS
 from autograder.grading.folders import files_in
-from autograder.grading.notebooks import Cell, Json
+from autograder.grading.notebooks import Cell, Json, graded_cells
 from autograder.reports import markup, standing
 from autograder.reports.redaction import SHORTEST_SECRET, Hidden, public_cause, redact
 from autograder.reports.work import Handout, Shown, may_ask
@@ -112,6 +111,8 @@ class Explain(Preprocessor):
         for cell in nb.cells:
             grade_id = cell.metadata.get("nbgrader", {}).get("grade_id")
             cells += [cell, _note(remark)] if (remark := remarks.get(grade_id)) else [cell]
+            if known and (miss := known.near_miss(grade_id)):
+                cells.append(_note(miss["hint"]))
             if comment := on_tests.get(grade_id):
                 cells.append(nbformat.v4.new_markdown_cell(f"**Comments:**\n\n{comment}"))
         nb.cells = cells
@@ -158,7 +159,10 @@ def pages(course: Course, assignment: str, everybody: list[Result]) -> Iterator[
         work = {}
         for name in dict.fromkeys(mark.notebook for mark in result.marks):
             path = graded / f"{name}.ipynb"
-            cells = redact(_cells(path, assignment), hidden) if path.exists() else []
+            if (stored := graded_cells(path)) is None and path.exists():
+                advice = f"run `autograder grade {assignment}` to write it again"
+                raise InputError(f"{path} is damaged; {advice}")
+            cells = redact(stored or [], hidden)
             marks = {mark.cell: mark for mark in result.marks if mark.notebook == name}
             said = comments.get((result.owner, name), {})
             work[name] = _cards(handout(name).show(cells, pictures), marks, said)
@@ -170,16 +174,9 @@ def pages(course: Course, assignment: str, everybody: list[Result]) -> Iterator[
             cause=public_cause(result.not_graded),
             remark=_remark,
             review=standing.review,
+            hint=standing.hint,
         )
         yield result.student, page
-
-
-def _cells(path: Path, assignment: str) -> list[Json]:
-    try:
-        return json.loads(path.read_bytes())["cells"]
-    except ValueError:  # stock nbgrader leaves half of a file if it is killed
-        advice = f"run `autograder grade {assignment}` to write it again"
-        raise InputError(f"{path} is damaged; {advice}") from None
 
 
 def _comments(gradebook: api.Gradebook, assignment: str) -> dict[tuple[str, str], dict[str, str]]:

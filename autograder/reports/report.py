@@ -32,6 +32,7 @@ class Exercise:
     blank: int  # answers that got 0 for being left as they were
     mistakes: Named  # the most common first
     rubric: Named
+    near_misses: Named  # by the edit that makes them pass
 
     @property
     def passed(self) -> int:
@@ -118,6 +119,7 @@ def _exercises(
         for cell in (cell for cell in master.cells if cell.points is not None):
             key, by_hand = (master.name, cell.grade_id), not cell.is_test
             scores, unmarked, blank, mistakes = [], 0, 0, defaultdict(list)
+            near_misses = defaultdict(list)
             for result, own in marks:
                 mark = own.get(key)
                 waits = mark and (mark.automatic is None or (by_hand and mark.needs_a_person))
@@ -130,6 +132,8 @@ def _exercises(
                     known = result.notebooks.get(master.name)
                     if known and cell.grade_id in known.mistakes and mark.score < mark.max_score:
                         mistakes[known.mistakes[cell.grade_id]].append(result.student)
+                    if known and (miss := known.near_miss(cell.grade_id)):
+                        near_misses[miss["group"]].append(result.student)
             yield Exercise(
                 f"{master.name}: " * (len(masters) > 1) + cell.grade_id,
                 cell.points or 0,
@@ -139,6 +143,7 @@ def _exercises(
                 blank,
                 sorted(mistakes.items(), key=lambda each: -len(each[1])),
                 [(text, sorted(current & set(who))) for text, who in rubrics.get(key, [])],
+                sorted(near_misses.items(), key=lambda each: -len(each[1])),
             )
 
 

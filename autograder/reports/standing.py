@@ -74,6 +74,12 @@ def read(course: Course, gradebook: api.Gradebook, assignment: str) -> list[Stan
     ]
 
 
+def hint(result: Result, mark: CellMark) -> str:
+    """The line at which a small edit would have earned this mark, if the grader found one."""
+    known = result.notebooks.get(mark.notebook)
+    return known.near_miss(mark.cell).get("hint", "") if known else ""
+
+
 def review(result: Result, mark: CellMark) -> str:
     """Why the grader asked a person to decide this mark, in words that the student may read."""
     known = result.notebooks.get(mark.notebook)
