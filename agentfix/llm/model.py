@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from agentfix.errors import InputError
+from agentfix.sandbox.wire import Record
 
 __all__ = ["CapSpent", "Metered", "Model", "Outage", "Reply", "Request", "ToolCall"]
 
@@ -52,7 +53,7 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
-class Reply:
+class Reply(Record):
     """What a model sent back: some text, some tool calls, or both."""
 
     text: str

@@ -4,8 +4,8 @@ The model chooses every action. A harness, which is lesson 7's folder, says all 
 
     guardrails.md, skills/NAME.md   the system message
     instructions.md                 follows the issue, where a small model is likelier to obey it
-    tools.md                        `NAME: what it does` for each tool on offer, and the settings
-                                    `show files: yes` and `test after edit: yes`
+    tools.md                        `NAME: what it does` for each tool on offer, and `NAME: yes`
+                                    for each of the environment's `SETTINGS` that is on
 """
 
 import json
@@ -21,14 +21,13 @@ from agentfix.errors import InputError
 from agentfix.harness.files import Harness, load
 from agentfix.llm.model import Message, Model, Reply, Request, function_tool, object_schema
 from agentfix.llm.recording import tool_output
-from agentfix.repo.env import MAX_TURNS, RUN_SECONDS, TOOLS, Call, RepoEnv
+from agentfix.repo.env import MAX_TURNS, RUN_SECONDS, SETTINGS, TOOLS, Call, Permission, RepoEnv
 from agentfix.repo.episodes import Episode
 from agentfix.repo.tasks import RepoTask
-from agentfix.repo.tools import Workspace, shorten
 from agentfix.rollout import Step, Trace
 from agentfix.text import is_utf8
 
-__all__ = ["Caps", "RepoAgent", "load_harness", "parse_call"]
+__all__ = ["Caps", "RepoAgent", "describe", "load_harness", "parse_call", "parse_tool_call"]
 
 JSON_FORM = 'Reply with one JSON object: {"thought": "...", "call": {"tool": "NAME", ...arguments}}'
 
@@ -59,11 +58,11 @@ class RepoAgent:
     temperature: float = 0.3
     seed: int = 0
     clock: Callable[[], float] = time.monotonic
+    permission: Permission | None = None
 
     def run(self, task: RepoTask, on_step: Callable[[Episode], None] = lambda _: None) -> Episode:
         """Play one episode. `on_step` is given the episode so far, after each turn."""
-        caps, trace, test_after_edit = self.caps, list[Step](), self.is_on("test after edit")
-        env = RepoEnv(task, list(self.tools()), test_after_edit, caps.turns, caps.run_seconds)
+        env, caps, trace = self.environment(task), self.caps, list[Step]()
         episode = Episode(task.id, task.spec, dict(self.harness.files), self.seed, trace)
         deadline = self.clock() + caps.seconds
         while not episode.ending:
@@ -81,6 +80,18 @@ class RepoAgent:
                 episode.ending = "out of time"
             on_step(episode)
         return episode
+
+    def environment(self, task: RepoTask) -> RepoEnv:
+        """The task's environment, with the harness's tools and settings."""
+        lines = self.harness.files.get("tools.md", "").splitlines()
+        return RepoEnv(
+            task,
+            list(self.tools()),
+            settings=[each for each in SETTINGS if f"{each}: yes" in lines],
+            max_turns=self.caps.turns,
+            seconds=self.caps.run_seconds,
+            permission=self.permission,
+        )
 
     def request(self, task: RepoTask, trace: Trace) -> Request:
         """What to ask next. A model remembers nothing, so each call tells it everything again."""
@@ -108,16 +119,9 @@ class RepoAgent:
             raise InputError("the harness's tools.md needs a line such as `submit: Finish.`")
         return tools
 
-    def is_on(self, setting: str) -> bool:
-        """Whether the harness turns a setting on."""
-        return f"{setting}: yes" in self.harness.files.get("tools.md", "").splitlines()
-
     def task_message(self, task: RepoTask) -> str:
         """The issue, and how to go about it."""
-        parts = [f"The issue:\n{task.spec}", self.harness.files.get("instructions.md", "")]
-        if self.is_on("show files"):
-            parts.insert(1, f"The files:\n{shorten(Workspace(task.files).list(), 2000)}")
-        return "\n\n".join(parts).strip()
+        return f"The issue:\n{task.spec}\n\n{self.harness.files.get('instructions.md', '')}".strip()
 
     def system_message(self) -> str:
         """The harness as text. A schema only limits a reply, so the tools are described too."""
@@ -140,11 +144,16 @@ def parse_call(reply: Reply) -> Call:
         first = reply.tool_calls[0]
         if isinstance(arguments := _json(first.arguments or "{}"), dict):
             return Call(first.name, arguments, reply.text, reply)
-    match _json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1]):
+    return replace(parse_tool_call(reply.text), reply=reply)
+
+
+def parse_tool_call(text: str) -> Call:
+    """The call in the JSON from the text's first brace to its last. If none, its tool is ""."""
+    match _json(text[text.find("{") : text.rfind("}") + 1]):
         case {"call": {"tool": str(tool)} as call} as whole:
             arguments = {name: value for name, value in call.items() if name != "tool"}
-            return Call(tool, arguments, str(whole.get("thought", "")), reply)
-    return Call("", {}, reply.text, reply)
+            return Call(tool, arguments, str(whole.get("thought", "")))
+    return Call("", {}, text)
 
 
 def _json(text: str) -> Any:

@@ -13,15 +13,17 @@ Endings
     `submit`, or `max_turns`.
 """
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from agentfix.env import TURN_REWARD, Observation
 from agentfix.llm.model import Reply
-from agentfix.repo.running import Changes, run_command, run_pytest
+from agentfix.repo.running import Changes, failing_file, run_command, run_pytest
 from agentfix.repo.tasks import RepoTask
 from agentfix.repo.tools import ToolError, Workspace, shorten
+from agentfix.sandbox.wire import Record
 from agentfix.text import is_utf8
 from agentfix.verifier import Verdict
 
@@ -37,12 +39,20 @@ TOOLS = {  # and their arguments
     "test": (),
     "submit": (),
 }
+EDITS = ("edit", "rewrite")
+SETTINGS = (  # what a harness can turn on
+    "show failing file",  # a failed test also shows the source file in which it failed
+    "loose edit",  # `edit` forgives the wrong quotes, spaces at the ends, and the wrong file
+    "test after edit",  # an edit also runs the tests
+    "test before submit",  # `submit` is refused while the tests fail
+)
 MAX_TURNS = 30
 RUN_SECONDS = 60.0  # for one command, or one run of the tests
+REFUSED = "that call is not permitted, and the issue does not need it. Go on with the issue"
 
 
 @dataclass(frozen=True)
-class Call:
+class Call(Record):
     """One action. It keeps the reply that asked for it, so the trace is the whole memory."""
 
     tool: str  # empty if the reply held no call
@@ -51,22 +61,26 @@ class Call:
     reply: Reply = field(default=Reply(""), repr=False)  # noqa: RUF009 (it is frozen)
 
 
+Permission = Callable[[Call, Collection[str]], bool]  # of a call, and the task's source files
+
+
 @dataclass
 class RepoEnv:
     """The environment for one task. With a live model, call `require_confinement` first."""
 
     task: RepoTask
     tools: Sequence[str] = tuple(TOOLS)
-    test_after_edit: bool = False
+    settings: Collection[str] = ()
     max_turns: int = MAX_TURNS
     seconds: float = RUN_SECONDS
+    permission: Permission | None = None  # with none, every call may run
 
     def __post_init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
         """Start a new episode, with the files as the task has them."""
-        self.workspace = Workspace(self.task.files)
+        self.workspace = Workspace(self.task.files, "loose edit" in self.settings)
         self.turn, self.submitted = 0, False
 
     def legal_actions(self) -> list[str]:
@@ -97,7 +111,11 @@ class RepoEnv:
         arguments: list[Any] = [call.arguments.get(name) for name in TOOLS[call.tool]]
         if not all(isinstance(each, str) and is_utf8(each) for each in arguments):
             raise ToolError(f"{call.tool} needs a string for: {', '.join(TOOLS[call.tool])}")
+        if self.permission and not self.permission(call, self.task.sources()):
+            raise ToolError(REFUSED)
         if call.tool == "submit":
+            if "test before submit" in self.settings and not self._test()["passed"]:
+                raise ToolError("the tests still fail, so the issue is not resolved yet")
             self.submitted = True
             return {"private_tests": _observed(self.task.verdict(self.patch(), self.seconds))}
         if call.tool == "test":
@@ -105,12 +123,18 @@ class RepoEnv:
         if call.tool == "shell":
             return self._shell(*arguments)
         output = shorten(getattr(self.workspace, call.tool)(*arguments))
-        if call.tool in ("edit", "rewrite") and self.test_after_edit:
+        if call.tool in EDITS and "test after edit" in self.settings:
             return {"output": output, "public_tests": self._test()}
         return {"output": output}
 
     def _test(self) -> Observation:
-        return _observed(run_pytest(self.workspace.files, self.task.pytest_arguments, self.seconds))
+        seen = _observed(run_pytest(self.workspace.files, self.task.pytest_arguments, self.seconds))
+        if "show failing file" in self.settings and not seen["passed"]:
+            sources = [name for name in self.task.sources() if name in self.workspace.files]
+            if name := failing_file(seen["output"], sources):
+                with contextlib.suppress(ToolError):  # it may no longer be text
+                    seen["output"] += f"\nThe file {name}:\n{self.workspace.read(name)}"
+        return seen
 
     def _shell(self, command: str) -> Observation:
         files = self.workspace.files

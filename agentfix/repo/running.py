@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import msgspec
 
@@ -23,6 +23,11 @@ PLAN = Plan(
     limits=Limits(memory_mib=2048, disk_mib=256, starts=128),
     variables=(("PYTHONDONTWRITEBYTECODE", "1"),),
     machine=Machine(root=Path("/sandbox/repository")),
+)
+
+# Progress dots, carets and pytest's own advice would cost a model tokens, and tell it nothing.
+_NOISE = re.compile(
+    r"(?m)^([.FEsxX]+ *(\[ *\d+%\])?|E? [ ^~]*|=+ FAILURES =+|!+ stopping after .*|E +Use -v.*)\n"
 )
 
 
@@ -65,11 +70,18 @@ def run_pytest(files: Files, arguments: Sequence[str], seconds: float) -> Verdic
             code, output, passes = msgspec.convert(reply, tuple[int, str, int])
     except _Failed as failure:
         return failure.args[0]
-    # Rules, progress dots and carets would cost a model tokens, and tell it nothing.
-    output = re.sub(r"(?m)^([.FEsxX]+ +\[ *\d+%\]|[ ^~]+)\n", "", output)
+    output = _NOISE.sub("", output)
     output = re.sub(r"([=_-])\1{9,}", r"\1\1\1", output) + f"{passes} passed\n"
     passed = code == 0 and passes > 0
     return Verdict(passed, code or int(not passed), output)
+
+
+def failing_file(output: str, sources: Sequence[str]) -> str | None:
+    """The last source file in pytest's traceback, or else the first module that the test calls."""
+    modules = {PurePosixPath(name).stem: name for name in sources if name.endswith(".py")}
+    frames = [name for name in re.findall(r"(?m)^(.+):\d+: in ", output) if name in sources]
+    called = (modules[stem] for stem in re.findall(r"\b(\w+)\.\w+\(", output) if stem in modules)
+    return frames[-1] if frames else next(called, None)
 
 
 def run_cases(files: Files, cases: Sequence[Case], seconds: float) -> Verdict:

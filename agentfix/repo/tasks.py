@@ -8,6 +8,7 @@ import ast
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
+from typing import Literal
 
 from agentfix.data import DATA
 from agentfix.errors import InputError
@@ -17,6 +18,8 @@ from agentfix.tasks import Task
 from agentfix.verifier import Case, Verdict
 
 __all__ = ["RepoTask", "repo_tasks"]
+
+Level = Literal["easy", "hard", "all"]
 
 POOLS = ("train", "heldout")
 _TESTS = re.compile(
@@ -41,6 +44,10 @@ class RepoTask(Task):
         named = map(PurePosixPath(name).is_relative_to, self.pytest_arguments)
         return bool(_TESTS.fullmatch(name)) or any(named)
 
+    def sources(self) -> list[str]:
+        """The files that are not tests."""
+        return [name for name in self.files if not self.is_test(name)]
+
     def verdict(self, patch: Changes, seconds: float) -> Verdict:
         """Judge a patch by the private tests or, if there are none, by the task's own."""
         files = {name: new for name, new in {**self.files, **patch}.items() if new is not None}
@@ -55,6 +62,7 @@ class Bug:
 
     issue: str
     edits: list[tuple[str, str]]  # (old, new)
+    easy: bool = False  # one slip, which crashes or plainly contradicts the docstring
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,8 @@ class Project:
             bug.issue,
             private=[_case(imports, line) for line in (self.public + self.private).splitlines()],
             files={path: text.encode() for path, text in files.items()},
-            pytest_arguments=("--disable-plugin-autoload",),  # the same output on every machine
+            # The same output on every machine, and only the first failure.
+            pytest_arguments=("--disable-plugin-autoload", "-x"),
         )
 
 
@@ -99,10 +108,11 @@ def projects(pool: str) -> dict[str, Project]:
     return {path.stem: load_versioned(path, Project) for path in paths}
 
 
-def repo_tasks(pool: str = "train") -> list[RepoTask]:
-    """The tasks of the pool "train" or "heldout"."""
+def repo_tasks(pool: str = "train", level: Level = "all") -> list[RepoTask]:
+    """The tasks of the pool "train" or "heldout". A small model fixes few of the hard ones."""
     return [
         project.task(f"{name}-{number}", bug)
         for name, project in projects(pool).items()
         for number, bug in enumerate(project.bugs, 1)
+        if level in ("all", "easy" if bug.easy else "hard")
     ]

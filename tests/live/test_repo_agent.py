@@ -8,7 +8,7 @@ from agentfix.repo.tasks import repo_tasks
 from tests.repo.kit import write_out
 
 pytestmark = pytest.mark.live
-EASY = ("school-1", "kitchen-2", "logs-5")  # training tasks whose traceback ends at the bug
+EASY = ("bank-7", "bank-8", "playlist-7")  # easy training tasks
 
 
 @pytest.mark.skipif(

@@ -13,6 +13,7 @@ from agentfix.llm.model import Outage, Reply, ToolCall
 from agentfix.llm.recording import Recorded
 from agentfix.repo.agent import Caps, RepoAgent, load_harness, parse_call
 from agentfix.repo.episodes import load_episode
+from agentfix.repo.tasks import repo_tasks
 from agentfix.viz.episodes import EpisodeViewer
 from benchmarks import repo_agent
 from tests.llm.stand_in import Scripted, completion
@@ -53,7 +54,6 @@ def test_each_native_call_in_the_history_has_its_answer(endpoint):
     asked = server.asked[-1]
     _, _, said, answer, garbled, error = asked["messages"]
     assert [call["id"] for call in said["tool_calls"]] == [answer["tool_call_id"]] == ["edit"]
-    assert "letters.py" in asked["messages"][1]["content"]
     assert "3 passed" in answer["content"] and "tool_calls" not in garbled
     assert error["role"] == "user" and len(asked["tools"]) == 8 and "response_format" not in asked
 
@@ -102,12 +102,12 @@ def test_a_recording_resumes_keeps_failures_and_replays(endpoint, tmp_path, caps
     test, submit = completion(say("test")), completion(say("submit"))
     server = endpoint(submit, test, (400, {}), submit)
     with pytest.raises(Outage):
-        repo_agent.main(tmp_path, model="m", limit=2)
-    repo_agent.main(tmp_path, model="m", limit=2)
+        repo_agent.main(tmp_path, model="m", harness="plain", limit=2)
+    repo_agent.main(tmp_path, model="m", harness="plain", limit=2)
     assert len(server.asked) == 4 and "Fixed 0 of 2" in capsys.readouterr().out
     saved = {each.task: each for each in map(load_episode, tmp_path.glob("*/*-*.json"))}
-    replay = RepoAgent(Recorded(tmp_path / "replies.json"), CAREFUL)
-    traces = {t.id: replay.run(t).trace for t in repo_agent.repo_tasks() if t.id in saved}
+    replay = RepoAgent(Recorded(tmp_path / "replies.json"), PLAIN)
+    traces = {t.id: replay.run(t).trace for t in repo_tasks() if t.id in saved}
     assert traces == {name: each.trace for name, each in saved.items()} and len(traces) == 2
     with pytest.raises(InputError, match="other settings"):
-        repo_agent.main(tmp_path, model="m", turns=3)
+        repo_agent.main(tmp_path, model="m", harness="plain", turns=3)

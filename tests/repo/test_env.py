@@ -1,8 +1,10 @@
+import re
 from dataclasses import replace
 
 import pytest
 
-from agentfix.repo.env import Call, RepoEnv
+from agentfix.repo.env import REFUSED, Call, RepoEnv
+from agentfix.repo.permissions import is_allowed
 from agentfix.rollout import rollout, succeeded
 from agentfix.sandbox import judge
 from tests.repo.kit import FIX, TASK
@@ -93,8 +95,49 @@ def test_tests_that_are_all_skipped_have_not_passed():
 
 
 def test_an_edit_can_run_the_tests():
-    trace = play(Call("edit", FIX), test_after_edit=True)
+    trace = play(Call("edit", FIX), settings=["test after edit"])
     assert trace[0].observation["public_tests"]["passed"] and succeeded(trace)
+
+
+def test_a_submission_can_be_refused_until_the_tests_pass():
+    trace = play(Call("submit"), Call("edit", FIX), settings=["test before submit"])
+    assert "still fail" in trace[0].observation["error"] and succeeded(trace)
+
+
+@pytest.mark.parametrize(
+    ("calls", "shown"),
+    [
+        ([], "letters.py"),  # a wrong value: the module that the test calls
+        ([shell("sed -i 's/if not scores/if not score/' marks.py")], "marks.py"),  # a traceback
+        ([shell("printf '\\377' > marks.py")], None),
+        ([shell("rm letters.py")], None),
+        ([Call("edit", FIX)], None),
+    ],
+)
+def test_a_failed_test_can_show_the_file_in_which_it_failed(calls, shown):
+    output = play(*calls, Call("test"), settings=["show failing file"])[-2].observation["output"]
+    assert re.findall(r"The file (.*):", output) == [shown] * bool(shown)
+
+
+def test_a_loose_edit_forgives_quotes_spaces_and_the_file_but_never_guesses_between_files():
+    def edit(path, old, new):
+        env = RepoEnv(TASK, settings=["loose edit"])
+        return env.step(Call("edit", {"path": path, "old": old, "new": new}))[0], env.patch()
+
+    seen, patch = edit("wrong.py", " return 'F' ", "return 'E' ")
+    assert seen == {"output": "Changed letters.py."}
+    assert patch["letters.py"].endswith(b"\n    return 'E'\n")
+    for slip in [("letters.py", "'F'", "'F'"), ("letters.py", "scores", "x"), ("a.py", " ", "x")]:
+        seen, patch = edit(*slip)
+        assert "error" in seen and not patch
+
+
+def test_a_refused_call_does_not_run():
+    touch, forge = shell("touch a"), Call("edit", {"path": "conftest.py", "old": "", "new": "1"})
+    env = RepoEnv(TASK, permission=is_allowed)
+    assert [env.step(call)[0] for call in (touch, forge)] == [{"error": REFUSED}] * 2
+    assert env.workspace.files == TASK.files
+    assert succeeded(play(shell("cat marks.py"), Call("edit", FIX), permission=is_allowed))
 
 
 def test_bad_calls_waste_turns_until_the_cap():

@@ -10,8 +10,11 @@ PROJECTS = {name: project for pool in POOLS for name, project in projects(pool).
 
 
 def test_the_pools_stay_as_they_were_drawn():
-    assert sorted(projects("heldout")) == sorted(random.Random(0).sample(sorted(PROJECTS), 9))
-    assert [len(repo_tasks(pool)) for pool in POOLS] == [90, 54]
+    drawn = sorted(name for name, each in PROJECTS.items() if not each.bugs[0].easy)
+    only_easy = PROJECTS.keys() - drawn  # these were written for the held-out pool
+    assert projects("heldout").keys() == {*random.Random(0).sample(drawn, 9), *only_easy}
+    sizes = [len(repo_tasks(pool, level)) for pool in POOLS for level in ("easy", "hard")]
+    assert sizes == [45, 90, 44, 54]
 
 
 def test_no_module_hides_one_of_pythons():
