@@ -18,6 +18,8 @@ from autograder.grading.mending import align, likeness
 from autograder.grading.notebooks import Cell
 from autograder.grading.selfcheck import kit_lesson_of
 
+RETIRED = "**Your answer to `{}`.** The lesson no longer asks for it, and it earns no marks here."
+
 
 def clean_copy(wanted: str, folder: Path) -> Path:
     """Write a blank copy of a lesson into `folder`, under a name that is not taken."""
@@ -40,8 +42,11 @@ def move_answers(path: Path, corrected: Path | None = None) -> Path:
     if not likeness(mine, master):
         raise InputError(f"{path} and {corrected} are different lessons")
     new = nbformat.reads(corrected.read_text("utf-8-sig"), 4)
-    standing_for = {theirs: own for own, theirs in align(mine.cells, master).items()}
+    ids = {"", *(cell.grade_id for cell in master.cells)}  # another id is another exercise
+    places = align(mine.cells, master).items()
+    standing_for = {theirs: own for own, theirs in places if mine.cells[theirs].grade_id in ids}
     added: dict[int, list[NotebookNode]] = {}
+    retired: list[NotebookNode] = []
     above = -1  # the corrected lesson's cell that the next added one goes below
     for index, cell in enumerate(mine.cells):
         if index in standing_for:
@@ -52,10 +57,12 @@ def move_answers(path: Path, corrected: Path | None = None) -> Path:
                     new.cells[above].attachments = cell.attachments
             elif "setup" in master.cells[above].tags and (lines := _new_imports(cell, master)):
                 added.setdefault(above, []).append(new_code_cell(lines))
+        elif cell.is_answer and cell.grade_id not in ids:
+            retired += [new_markdown_cell(RETIRED.format(cell.grade_id)), _copy(cell)]
         elif not _as_released(cell):
             added.setdefault(above, []).append(_copy(cell))
     below = ([cell, *added.get(index, [])] for index, cell in enumerate(new.cells))
-    new.cells = [*added.get(-1, []), *itertools.chain.from_iterable(below)]
+    new.cells = [*added.get(-1, []), *itertools.chain.from_iterable(below), *retired]
     content = lessons.with_references(nbformat.writes(new).encode(), path.parent)
     return _save(_beside(path, "updated"), content)
 

@@ -93,7 +93,7 @@ def create(
     for solution in solutions:
         source = course.folder("source", ".", solution.stem)
         if not any(source.glob("*.ipynb")):
-            lesson = lessons.with_references(_for_a_class(solution), source)
+            lesson = lessons.with_references(for_a_class(solution), source)
             write_atomically(source / solution.name, lesson)
             added.append(solution.stem)
     course.gradebook().close()
@@ -145,7 +145,7 @@ def _append(path: Path, text: str) -> None:
         write_atomically(path, old + b"\n" * (old[-1:] not in b"\n") + text.encode())
 
 
-def _for_a_class(solution: Path) -> bytes:
+def for_a_class(solution: Path) -> bytes:
     """The lesson without the model answers to its written questions."""
     notebook = nbformat.read(solution, 4)
     notebook.cells = [c for c in notebook.cells if "model-answer" not in c.metadata.get("tags", [])]

@@ -137,6 +137,7 @@ def _grade(setting: Setting, found: Found, unreadable: list[str]) -> Graded:
             without_clashes(own_file, setting.folder.files) | setting.folder.files
         )
     marked = mark(cells, setting)
+    versions.require_given(theirs, master.notebook, marked.marks)
     for each in (theirs, master.notebook):
         versions.require_fair(each, marked.marks)
     if other := versions.mismatch(theirs):

@@ -74,3 +74,15 @@ def require_fair(notebook: Notebook, marks: Iterable[Mark]) -> None:
                 f"{mismatch(notebook)}, in which {mark.id} has changed. Install that version, or "
                 "move the answers into today's lesson with `autograder update` and revise this one"
             )
+
+
+def require_given(notebook: Notebook, master: Notebook, marks: Iterable[Mark]) -> None:
+    """Nobody loses marks for an exercise that their version of the lesson does not have."""
+    given, asked = (each.stamp.get("exercises") for each in (notebook, master))
+    if isinstance(given, dict) and isinstance(asked, dict) and given.keys() != asked.keys():
+        for mark in marks:
+            if mark.id in asked and mark.id not in given and mark.mistake:
+                raise NotGraded(
+                    f"the notebook is another version of the lesson, which has no exercise "
+                    f"{mark.id}. Grade it in an assignment whose source is that version"
+                )
