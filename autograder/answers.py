@@ -13,7 +13,7 @@ import io
 import linecache
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any
 
@@ -90,6 +90,12 @@ class Answers:
                 return answer(*args, **kwargs)
         except NotImplementedError as error:
             raise _explain_stub(error) from None
+
+
+def first_argument_after(answer: Callable[..., Any], *args: Any) -> Any:
+    """Call the answer, and return its first argument, which it may have changed."""
+    answer(*args)
+    return args[0]
 
 
 def no_input(prompt: object = "") -> str:

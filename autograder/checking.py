@@ -17,7 +17,7 @@ import numpy as np
 from agentfix.sandbox.peer import Abort, Raised
 from agentfix.sandbox.wire import Record, is_table
 from agentfix.verifier import show as brief
-from autograder.answers import Name
+from autograder.answers import Name, first_argument_after
 from autograder.tensors import gradients_of, value_of
 
 __all__ = ["Answer", "Mistake", "as_numbers", "close", "exercise", "expect"]
@@ -134,6 +134,13 @@ class Answer:
         self._latest = args, kwargs
         return self._call("call", self._name, *self._rules, list(args), kwargs, self._through)
 
+    def changes_first_argument(self, *args: Any) -> bool:
+        """Whether the answer changes it. An ordinary call hides that, since it passes a copy."""
+        self._latest, through = (args, {}), _name_of(first_argument_after)
+        return not close(
+            self._call("call", self._name, *self._rules, list(args), {}, through), args[0]
+        )
+
     def gradients(self, weights: Any, *args: Any) -> Any:
         """For a PyTorch answer: the gradient of `(result * weights).sum()` for each argument."""
         self._latest = args, {}
@@ -249,7 +256,11 @@ def show(value: Any) -> str:
     if is_table(value):
         return f"{type(value).__name__}\n{value.to_string(max_rows=12)}"[:1500]
     if isinstance(value, Record):
-        fields = (f"{name}={show(field)}" for name, field in vars(value).items())
+        known = getattr(value, "__dataclass_fields__", {})
+        unshown = {name for name, field in known.items() if not field.repr}
+        fields = (
+            f"{name}={show(field)}" for name, field in vars(value).items() if name not in unshown
+        )
         return f"{type(value).__name__}({', '.join(fields)})"[:1500]
     if isinstance(value, list) and value:
         return f"[{', '.join(map(show, value[:12]))}{', ...' * (len(value) > 12)}]"[:1500]

@@ -15,6 +15,7 @@ from agentfix.saving import write_atomically
 from autograder.grading import notebooks
 from autograder.grading.master import Master
 from autograder.grading.mending import align, likeness
+from autograder.grading.names import names
 from autograder.grading.notebooks import Cell
 from autograder.grading.selfcheck import kit_lesson_of
 
@@ -42,9 +43,12 @@ def move_answers(path: Path, corrected: Path | None = None) -> Path:
     if not likeness(mine, master):
         raise InputError(f"{path} and {corrected} are different lessons")
     new = nbformat.reads(corrected.read_text("utf-8-sig"), 4)
-    ids = {"", *(cell.grade_id for cell in master.cells)}  # another id is another exercise
+    ids = {cell.grade_id for cell in master.cells}
     places = align(mine.cells, master).items()
-    standing_for = {theirs: own for own, theirs in places if mine.cells[theirs].grade_id in ids}
+    if any(cell.is_answer and cell.grade_id not in ids for cell in mine.cells):
+        # The exercises have changed, so a cell's position does not say which one it answers.
+        places = {own: at for own, at in places if _fits(mine.cells[at], master.cells[own])}.items()
+    standing_for = {theirs: own for own, theirs in places}
     added: dict[int, list[NotebookNode]] = {}
     retired: list[NotebookNode] = []
     above = -1  # the corrected lesson's cell that the next added one goes below
@@ -72,6 +76,11 @@ def cell_id(source: str, occurrence: int = 1) -> str:
     return hashlib.sha256(f"{occurrence}{source}".encode()).hexdigest()[:8]
 
 
+def _fits(cell: Cell, original: Cell) -> bool:
+    same_function = names(cell.source).functions & names(original.source).functions
+    return not original.is_answer or cell.grade_id == original.grade_id or bool(same_function)
+
+
 def _new_imports(setup: Cell, master: Master) -> str:
     known = {
         line for cell in master.cells if "setup" in cell.tags for line in cell.source.split("\n")
@@ -92,8 +101,8 @@ def _copy(cell: Cell) -> NotebookNode:
 
 
 def _beside(path: Path, word: str) -> Path:
-    names = (f"{path.stem}-{word}{f'-{n}' * (n > 1)}.ipynb" for n in itertools.count(1))
-    return next(each for name in names if not (each := path.with_name(name)).exists())
+    free = (f"{path.stem}-{word}{f'-{n}' * (n > 1)}.ipynb" for n in itertools.count(1))
+    return next(each for name in free if not (each := path.with_name(name)).exists())
 
 
 def _save(path: Path, content: bytes) -> Path:

@@ -17,7 +17,7 @@ from autograder.grading.notebooks import Cell, Notebook
 from autograder.grading.runners import ShellSession
 from autograder.grading.workfolder import WorkFolder
 
-NOTHING = "I found no single small edit that passes. Read the check's message and its hints."
+NOTHING = "I found no single small edit that passes. Open the hints under the check's cell."
 
 _given: dict[str, tuple[str, NearMiss]] = {}  # by exercise: the cell's text, and what was found
 

@@ -26,16 +26,16 @@ from agentfix.llm.agent import SPEC_ONLY
 from agentfix.llm.chat import open_model
 from agentfix.llm.model import Metered, Model
 from agentfix.llm.recording import Recorded
-from agentfix.llm.study import TEST_SECONDS
 from agentfix.llm.tasks import HOUSE_RULE, TEXTBOOK
 from agentfix.repair import taskset
 from agentfix.sandbox.judge import require_confinement
 from agentfix.saving import write_atomically
 from agentfix.tasks import Task
-from benchmarks.language_model import MAX_TOKENS
 
 RECORDING, EVIDENCE = (DATA / "harness" / name for name in ("lesson07.json", "chat_evidence.json"))
 HEADER = ["arm", "repaired", "model calls", "points over the mean base", "over the same budget"]
+TEST_SECONDS = 1.0
+MAX_TOKENS = 320  # twice the longest function, and a bound on a small model's rambling
 LONGER = 4  # of the held-out functions of lesson 5, the shortest first: each reply to one is slow
 WORDINGS = {
     "base": BASE,

@@ -1,4 +1,4 @@
-"""A chat model as the executor: lesson 6's agent, with its prompt read from the harness.
+"""A chat model as the executor: the one-function agent, with its prompt read from the harness.
 
 guardrails.md, tools.md   the system message          tries: 2         replies, with test feedback
 instructions.md           comes before the task       show: spec       hide the function's body
@@ -42,7 +42,7 @@ def prompt_harness(system: str, ask: str) -> Harness:
     return Harness({"guardrails.md": f"{system}\n", "instructions.md": f"{ask}\n"})
 
 
-BASE = prompt_harness(REPAIR.system, REPAIR.ask)  # lesson 6's prompt, word for word
+BASE = prompt_harness(REPAIR.system, REPAIR.ask)
 
 
 @dataclass(frozen=True)

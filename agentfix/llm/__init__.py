@@ -1,1 +1,1 @@
-"""Lesson 6: a language model as the policy. Read `model`, and then `agent`."""
+"""Language models: requests, replies, recordings, and an agent that repairs one function."""

@@ -1,4 +1,4 @@
-"""Lesson 6's tasks, and the control that hides each one's code.
+"""Tasks for a very small model, and the control that hides each one's code.
 
 They are model-written one-line functions, each with one wrong token. A *textbook* spec says
 everything. A *house rule* spec leaves out a number or a word that only the code holds, and that no

@@ -4,7 +4,7 @@ Actions
     A `Call` of one of `TOOLS`, with a string for each of its arguments.
 Observations
     `list`, `search`, `read`, `edit`, `rewrite`: `{output}`. `shell`, `test`: `{passed, exit_code,
-    output}`, which an edit also has as `public_tests` if `test_after_edit` is on. `submit`:
+    output}`, which an edit also has as `public_tests` if "test after edit" is on. `submit`:
     `{private_tests: {passed, exit_code, output}}`. A call that fails wastes the turn: `{error}`.
 Rewards
     `submit` pays 1.0 if the private tests pass, and 0.0 if not. Every other turn pays -0.01.
@@ -15,7 +15,7 @@ Endings
 
 import contextlib
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentfix.env import TURN_REWARD, Observation
@@ -80,7 +80,7 @@ class RepoEnv:
 
     def reset(self) -> None:
         """Start a new episode, with the files as the task has them."""
-        self.workspace = Workspace(self.task.files, "loose edit" in self.settings)
+        self.workspace = Workspace(self.task.files)
         self.turn, self.submitted = 0, False
 
     def legal_actions(self) -> list[str]:
@@ -111,13 +111,13 @@ class RepoEnv:
         arguments: list[Any] = [call.arguments.get(name) for name in TOOLS[call.tool]]
         if not all(isinstance(each, str) and is_utf8(each) for each in arguments):
             raise ToolError(f"{call.tool} needs a string for: {', '.join(TOOLS[call.tool])}")
+        if call.tool == "edit" and "loose edit" in self.settings:  # first: it may change the path
+            arguments = list(self.workspace.as_meant(*arguments))
+            call = replace(call, arguments=dict(zip(TOOLS["edit"], arguments, strict=True)))
         if self.permission and not self.permission(call, self.task.sources()):
             raise ToolError(REFUSED)
         if call.tool == "submit":
-            if "test before submit" in self.settings and not self._test()["passed"]:
-                raise ToolError("the tests still fail, so the issue is not resolved yet")
-            self.submitted = True
-            return {"private_tests": _observed(self.task.verdict(self.patch(), self.seconds))}
+            return self._submit()
         if call.tool == "test":
             return self._test()
         if call.tool == "shell":
@@ -126,6 +126,13 @@ class RepoEnv:
         if call.tool in EDITS and "test after edit" in self.settings:
             return {"output": output, "public_tests": self._test()}
         return {"output": output}
+
+    def _submit(self) -> Observation:
+        patch, checks = self.patch(), "test before submit" in self.settings
+        if checks and not self.task.public_view().verdict(patch, self.seconds).passed:
+            raise ToolError("the tests still fail, so the issue is not resolved yet")
+        self.submitted = True
+        return {"private_tests": _observed(self.task.verdict(patch, self.seconds))}
 
     def _test(self) -> Observation:
         seen = _observed(run_pytest(self.workspace.files, self.task.pytest_arguments, self.seconds))

@@ -46,8 +46,8 @@ def replace_once(text: str, old: str, new: str) -> str:
 class Workspace:
     """A repository's files, as the agent has changed them so far."""
 
-    def __init__(self, files: Files, loose_edit: bool = False) -> None:
-        self.files, self.loose_edit = dict(files), loose_edit
+    def __init__(self, files: Files) -> None:
+        self.files = dict(files)
 
     def list(self) -> str:
         """The path of every file."""
@@ -80,8 +80,6 @@ class Workspace:
         if not old and self.can_create(path):
             self.files[path] = new.encode()
             return f"Created {path}."
-        if self.loose_edit:
-            path, old, new = self._as_meant(path, old, new)
         return self._save(path, replace_once(self._text(path), old, new))
 
     def rewrite(self, path: str, code: str) -> str:
@@ -105,8 +103,8 @@ class Workspace:
         clash = (f"{name}/".startswith(f"{path}/") for name in self.files)
         return ordinary and len(parts) < 10 and not (any(clash) or self.files.keys() & folders)
 
-    def _as_meant(self, path: str, old: str, new: str) -> tuple[str, str, str]:
-        """Correct a small model's usual slips: ' for ", spaces at the ends, and the wrong file."""
+    def as_meant(self, path: str, old: str, new: str) -> tuple[str, str, str]:
+        """An edit without a small model's slips: ' for ", spaces at the ends, the wrong file."""
         if old == new:
             raise ToolError("that changes nothing: `new` is the same as `old`")
         pattern = re.compile(re.sub("['\"]", "['\"]", re.escape(old.strip())))

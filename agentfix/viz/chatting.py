@@ -1,121 +1,128 @@
-"""Lesson 6: conversations as tables, a browser of replies, and pass@k beside its control."""
+"""Lesson 6: conversations and episodes as tables, two harnesses compared, and pass@k."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from statistics import fmean
 
 import ipywidgets as widgets
 from IPython.display import HTML, display
 
-from agentfix.llm.agent import ModelAction, replies_in
+from agentfix.gate.comparing import Statistics, compare
 from agentfix.llm.chat import open_model
 from agentfix.llm.model import Message, Model
 from agentfix.llm.recording import Recorded
-from agentfix.llm.study import ARMS, RECORDING, Episodes, plausible, scores
-from agentfix.rollout import Step, Trace, succeeded
+from agentfix.repo.agent import describe
+from agentfix.repo.episodes import Episode
+from agentfix.repo.recordings import LESSON_6
 from agentfix.sandbox.judge import require_confinement
 from agentfix.viz import figures
 from agentfix.viz.contract import table_html
+from agentfix.viz.episodes import EpisodeViewer
+
+Runs = Mapping[str, Mapping[str, Episode]]  # by harness, and then by task
 
 
-def choose_model(name: str | None, *, max_calls: int = 500, unconfined: bool = False) -> Model:
+def choose_model(
+    name: str | None, folder: Path = LESSON_6, *, max_calls: int = 500, unconfined: bool = False
+) -> Model:
     """The lesson's recording if `name` is None, or else that live model. It prints which."""
     if name is None:
-        recording = Recorded(RECORDING)
+        recording = Recorded(folder / "replies.json")
         print(f"Replaying replies recorded from {recording.name}. No model is running.")
         return recording
     require_confinement("a live model's code", unconfined=unconfined, how="pass unconfined=True")
     model = open_model(name, max_calls)
-    print(f"Live, for at most {max_calls} calls. Your figures will differ from the text's.")
+    print(f"Live, for at most {max_calls} calls. Your episodes will differ from the text's.")
     return model
 
 
 def show_messages(messages: Sequence[Message]) -> None:
     """A conversation, as a table."""
-    display(HTML(table_html(("role", "content"), [(m["role"], m["content"]) for m in messages])))
+    show_table(("role", "content"), [(each["role"], each["content"]) for each in messages])
 
 
-def show_episode(trace: Trace) -> None:
-    """A trace, with who chose each action."""
-    rows = [
-        (s.turn, "model" if isinstance(s.action, ModelAction) else "code", s.action.kind, _gist(s))
-        for s in trace
-    ]
-    display(HTML(table_html(("turn", "chosen by", "action", "observation"), rows)))
+def show_episode(episode: Episode, lines: int = 30) -> None:
+    """An episode as a table, with at most so many lines of each observation."""
+    rows = []
+    for step in episode.trace:
+        call, seen = step.action, describe(step.observation).split("\n")
+        arguments = (f"{name}:\n{value}" for name, value in call.arguments.items())
+        said = "\n".join([f"thought: {call.thought}", *arguments])
+        shown = "\n".join(seen[:lines] + ["..."] * (len(seen) > lines))
+        rows.append((f"{step.turn}. {call.tool or '(no call)'}", said, shown))
+    print(f"The issue: {episode.issue}")
+    show_table(("turn", "the model wrote", "it observed"), rows)
+    print(f"{'Fixed' if episode.fixed else 'Not fixed'}: {episode.ending}.")
 
 
-def _gist(step: Step) -> str:
-    seen = step.observation
-    if "private_tests" in seen:
-        return f"the private cases {'pass' if seen['private_tests']['passed'] else 'fail'}"
-    return str(seen.get("source") or seen.get("output") or seen.get("error")).rstrip()
+def show_runs(runs: Runs) -> None:
+    """For each harness: the tasks fixed, what went wrong, and the cost."""
+    rows = []
+    for harness, by_task in runs.items():
+        episodes = by_task.values()
+        steps = [step for episode in episodes for step in episode.trace]
+        fixed = sum(episode.fixed for episode in episodes)
+        submitted = sum(episode.ending == "submitted" for episode in episodes)
+        errors = sum("error" in step.observation for step in steps)
+        tokens = fmean(episode.tokens for episode in episodes)
+        counts = f"{fixed} of {len(episodes)}", submitted - fixed, len(episodes) - submitted
+        rows.append((harness, *counts, f"{errors} of {len(steps)}", f"{tokens:,.0f}"))
+    failures = ("wrong submission", "no submission", "calls refused")
+    show_table(("harness", "fixed", *failures, "tokens a task"), rows)
 
 
-def show_scores(results: list[Episodes], *columns: str) -> None:
-    """Some columns of the study's results."""
-    header = ("tasks", "model", *columns)
-    display(HTML(table_html(header, [[row[name] for name in header] for row in scores(results)])))
+def show_gains(runs: Runs, method: str) -> None:
+    """One run's gain over each other, with lesson 9's interval. A project's tasks are one group."""
+    scores = {name: {t: float(e.fixed) for t, e in run.items()} for name, run in runs.items()}
+    own, rows = scores.pop(method), []
+    projects = {task: task.rpartition("-")[0] for task in own}
+    for name, other in scores.items():
+        found = compare(own, other, projects, Statistics(bound="betting"))
+        interval = f"{100 * found.low:+.0f} to {100 * found.high:+.0f}"
+        rows.append((name, f"{100 * found.gain:+.0f}", interval))
+    show_table((f"{method}, against", "gain in points", "95% interval"), rows)
 
 
-def show_repeats(results: Sequence[Episodes]) -> None:
-    """For each arm, how often the reply to feedback is the same as the reply that failed."""
-    for arm in ARMS:
-        episodes = (replies_in(each.with_feedback) for each in results if each.arm == arm)
-        retries = [replies for replies in episodes if len(replies) > 1]
-        same = sum(replies[0].text == replies[1].text for replies in retries)
-        print(f"{arm}: {same} of {len(retries)} retries with feedback repeat the failed reply")
+def show_by_failure(episodes: Mapping[str, Episode]) -> None:
+    """The tasks fixed, by how the test failed on the first turn of an episode that starts there."""
+    results: dict[str, list[bool]] = {"the code crashes": [], "a value is wrong": []}
+    for episode in episodes.values():
+        crashed = re.search(r"E +(?!Assertion)\w+Error", describe(episode.trace[0].observation))
+        results["the code crashes" if crashed else "a value is wrong"].append(episode.fixed)
+    show_table(("in the test", "fixed"), [(k, f"{sum(v)} of {len(v)}") for k, v in results.items()])
 
 
-def samples_html(results: Sequence[Episodes], task_id: str, sample: int = 0) -> str:
-    """One task's code, and what each arm replied."""
-    pair = [episodes for episodes in results if episodes.task.id == task_id]
-    rows = [("the bug", pair[0].task.source.strip(), "", "")]
-    for episodes in pair:
-        trace = episodes.samples[min(sample, len(episodes.samples) - 1)]
-        public, private = ("pass" if judge(trace) else "fail" for judge in (plausible, succeeded))
-        rows.append((episodes.arm, replies_in(trace)[0].text.strip(), public, private))
-    return table_html(("", "code", "public", "private"), rows)
+def show_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """A table of plain text."""
+    display(HTML(table_html(header, rows)))
 
 
-def show_samples(results: Sequence[Episodes], task_id: str) -> None:
-    """One task's code, and each arm's first sample."""
-    display(HTML(samples_html(results, task_id)))
+class EpisodeBrowser(widgets.VBox):
+    """Pick a task and a harness, and step through that episode."""
 
-
-class Replies(widgets.VBox):
-    """Pick a task and a sample, and read both arms' replies."""
-
-    def __init__(self, results: Sequence[Episodes]) -> None:
-        self.results = results
-        names = {f"{each.group}: {each.task.entry_point}": each.task.id for each in results}
-        self.task = widgets.Dropdown(options=names, description="task")
-        self.sample = widgets.IntSlider(1, min=1, description="sample")
-        self.table = widgets.HTML()
-        super().__init__([widgets.HBox([self.task, self.sample]), self.table])
-        for control in (self.task, self.sample):
+    def __init__(self, runs: Runs) -> None:
+        self.runs = runs
+        self.task = widgets.Dropdown(options=list(next(iter(runs.values()))), description="task")
+        self.harness = widgets.ToggleButtons(options=list(runs))
+        super().__init__()
+        for control in (self.task, self.harness):
             control.observe(lambda _: self.draw(), "value")
         self.draw()
 
     def draw(self) -> None:
-        """Show the chosen sample of the chosen task."""
-        self.sample.max = next(len(t.samples) for t in self.results if t.task.id == self.task.value)
-        self.table.value = samples_html(self.results, self.task.value, self.sample.value - 1)
+        """Show the chosen episode."""
+        episode = self.runs[self.harness.value][self.task.value]
+        self.children = (self.task, self.harness, EpisodeViewer(episode))
 
 
-def show_pass_at_k(
-    results: Sequence[Episodes], pass_at_k: Callable[[int, int, int], float]
-) -> None:
-    """A panel for each group that has several samples a task, and a line for each arm."""
-    sizes = {each.group: len(each.samples) for each in results if len(each.samples) > 1}
-    figure, _ = figures.subplots(len(sizes), size=(7.5, 3))
-    said = []
-    for plot, (group, n) in zip(figure.axes, sizes.items(), strict=True):
-        ks = range(1, n + 1)
-        for arm, style in zip(ARMS, ("o-", "s--"), strict=True):
-            right = [each.right for each in results if (each.group, each.arm) == (group, arm)]
-            curve = [fmean(pass_at_k(n, c, k) for c in right) for k in ks]
-            plot.plot(ks, curve, style, label=arm)
-            said.append(f"{group}, {arm}: {curve[0]:.2f} at k = 1 and {curve[-1]:.2f} at k = {n}")
-        plot.set(title=f"{group} tasks", xlabel="samples, k", ylabel="pass@k")
-        plot.set(xticks=ks, ylim=(-0.05, 1.05))
-    figure.axes[0].legend(frameon=False, loc="lower right")
-    figures.show(figure, f"pass@k against k. {'; '.join(said)}.")
+def show_pass_at_k(curves: Mapping[str, Callable[[int], float]], samples: int) -> None:
+    """A line for each function of k."""
+    figure, plot = figures.subplots(size=(6, 3))
+    ks, said = range(1, samples + 1), []
+    for (label, curve), style in zip(curves.items(), ("o-", "s--"), strict=False):
+        plot.plot(ks, [curve(k) for k in ks], style, label=label)
+        said.append(f"{label}: {curve(1):.2f} at k = 1 and {curve(samples):.2f} at k = {samples}")
+    plot.set(xlabel="samples, k", ylabel="share of tasks fixed", xticks=ks, ylim=(-0.05, 1.05))
+    plot.legend(frameon=False, loc="lower right")
+    figures.show(figure, f"Tasks fixed against k. {'; '.join(said)}.")

@@ -1,36 +1,44 @@
-"""Lesson 6: a language model as the policy. No check here needs a model."""
+"""Lesson 6: a language model as a coding agent. No check here needs a model."""
 
+import json
+import re
 from typing import Any
 
 from numpy.random import Generator
 
-from agentfix.llm.agent import MALFORMED, build_messages, fenced, parse_action
+from agentfix.llm.agent import build_messages
+from agentfix.llm.model import Reply
 from agentfix.llm.passk import pass_at_k
-from agentfix.repair.env import Action
+from agentfix.repo.agent import describe, parse_call, parse_tool_call
+from agentfix.repo.env import Call
+from agentfix.repo.tools import replace_once
 from agentfix.sandbox.peer import Raised
 from autograder.checking import Answer, Mistake, close, exercise, expect, show
 
+OUTAGE = "A server's failure is not a wrong answer. Do not catch the OSError from `ask`."
 
-def _texts(rng: Generator, kind: str, count: int) -> list[str]:
+
+def numbered(rng: Generator, kind: str, count: int) -> list[str]:
+    """Texts that all differ, such as "reply 417"."""
     return [f"{kind} {number}" for number in rng.choice(900, count, replace=False) + 100]
 
 
 def _pairs(rng: Generator, first: str, second: str, count: int) -> list[tuple[str, str]]:
-    return list(zip(_texts(rng, first, count), _texts(rng, second, count), strict=True))
+    return list(zip(numbered(rng, first, count), numbered(rng, second, count), strict=True))
 
 
 @exercise(rebuilds=[build_messages])
 def check_build_messages(answer: Answer, rng: Generator) -> None:
     swapped = {"reply": "user", "feedback": "assistant"}
     for shown, tried in ((0, 0), (1, 0), (0, 1), (2, 3)):
-        (system,), (question,) = _texts(rng, "rules", 1), _texts(rng, "task", 1)
+        (system,), (question,) = numbered(rng, "rules", 1), numbered(rng, "task", 1)
         examples = _pairs(rng, "question", "answer", shown)
         attempts = _pairs(rng, "reply", "feedback", tried)
         right = build_messages(system, examples, question, attempts)
         mistakes = {
             "The system message is missing.": right[1:],
             "The worked examples are missing.": build_messages(system, [], question, attempts),
-            "The examples come before the real question.": [right[0], right[-1], *right[1:-1]],
+            "Put the examples before the real question.": [right[0], right[-1], *right[1:-1]],
             "The model's own replies are missing, and it has no memory of them.": [
                 each for each in right if not each["content"].startswith("reply")
             ],
@@ -38,12 +46,16 @@ def check_build_messages(answer: Answer, rng: Generator) -> None:
                 each | {"role": "assistant"} if each["content"].startswith("feedback") else each
                 for each in right
             ],
-            "The question comes before the attempts to answer it.": [
+            "Put the question before the attempts to answer it.": [
                 *(each for each in right if each["content"] != question),
                 {"role": "user", "content": question},
             ],
             "In an attempt the reply is the assistant's, and the feedback is the user's.": [
                 each | {"role": swapped.get(each["content"].split()[0], each["role"])}
+                for each in right
+            ],
+            "Here a tool's result has the role 'user'.": [
+                each | {"role": "tool"} if each["content"].startswith("feedback") else each
                 for each in right
             ],
             "Send every attempt, not only the latest.": build_messages(
@@ -53,36 +65,195 @@ def check_build_messages(answer: Answer, rng: Generator) -> None:
         expect(answer, [system, examples, question, attempts], right, mistakes)
 
 
-@exercise(rebuilds=[parse_action])
-def check_parse_action(answer: Answer, rng: Generator) -> None:
-    old, new = (f"def f(x):\n    return x + {n}\n" for n in rng.choice(99, 2, replace=False))
-    patch, usage = Action("patch", new), fenced("print(f(1))")
+def _said(call: Any) -> str:
+    return json.dumps({"thought": "I look.", "call": call})
+
+
+@exercise(rebuilds=[parse_tool_call, parse_call])
+def check_parse_tool_call(answer: Answer, rng: Generator) -> None:
+    path, key = f"shop{rng.integers(99)}.py", f"key{rng.integers(99)}"
+    read, nothing = _said({"tool": "read", "path": path}), Call("")
+    reading = Call("read", {"path": path})
+    edit = {"path": path, "old": "{}", "new": f"{{'{key}': 1}}\nx = 2"}
+    editing = _said({"tool": "edit", **edit})
+    broken = 'A reply with no call in it gives Call("").'
     cases = [
-        (fenced(new), patch, "A patch's source is the code between the fences, and nothing else."),
-        ("submit", Action("submit"), "A reply that is just `test` or `submit` is that action."),
-        (" Test\n", Action("test"), "Ignore the case of a one-word reply, and space around it."),
-        ("Sorry, I cannot.", MALFORMED, "A reply with no action in it is Action('malformed')."),
-        ("", MALFORMED, "A reply with no action in it is Action('malformed')."),
-        ("I would not submit yet.", MALFORMED, "A word inside a sentence is not an action."),
-        (f"Here:\n{fenced(new)}\nNow test it.", patch, "Leave out the prose around the block."),
-        (f"```\n{new}```", patch, "A fence need not name its language."),
-        (f"```py\n{new}```", patch, "A fence may name any language, not only `python`."),
-        (f"Was:\n{fenced(old)}\nNow:\n{fenced(new)}", patch, "Of two functions, take the last."),
-        (f"{fenced(new)}\nUse:\n{usage}", patch, "Skip a block that defines no function."),
-        (usage, MALFORMED, "Skip a block that defines no function."),
-        (f"```python\n{new[:-3]}", MALFORMED, "A block that never closes was cut off: malformed."),
+        (_said({"tool": "test"}), Call("test"), "The arguments are the entries other than `tool`."),
+        (read, reading, "The arguments are the entries other than `tool`."),
+        ("I am sorry.", nothing, broken),
+        ("", nothing, broken),
+        (f"Here:\n```json\n{read}\n```\nDone.", reading, "Leave out the text around the JSON."),
         (
-            f"{fenced(new)}\nOr:\n```python\n{old[:-3]}",
-            patch,
-            "A closed block still counts when a later one is cut off.",
+            f"So: {editing}. OK?",
+            Call("edit", edit),
+            "A string may hold braces: go to the last one.",
         ),
+        (editing.replace("\\n", "\n"), Call("edit", edit), "Allow a real line break in a string."),
+        (read[:-2], nothing, 'A reply that was cut off gives Call("").'),
+        (read[:-1], nothing, 'A reply that was cut off gives Call("").'),
+        ('{"thought": "I look."}', nothing, 'JSON with no `call` gives Call("").'),
+        (_said("test"), nothing, 'A `call` that is not a dict gives Call("").'),
+        (_said({"path": path}), nothing, 'A `call` with no `tool` gives Call("").'),
+        (_said({"tool": 7}), nothing, 'A `tool` that is not a string gives Call("").'),
+        (json.dumps({"call": {"tool": key}}), Call(key), "Accept any tool, and need no thought."),
     ]
     for text, expected, mistake in cases:
         got = answer(text)
-        if not (isinstance(got, Action) and isinstance(got.source, str)):
-            raise answer.wrong("Return an Action, whatever the reply holds.", got, expected)
-        if not (close(got.kind, expected.kind) and got.source.strip() == expected.source.strip()):
+        if not isinstance(got, Call):
+            raise answer.wrong("Return a Call, whatever the reply holds.", got, expected)
+        if not close([got.tool, got.arguments], [expected.tool, expected.arguments]):
+            if text == cases[0][0] and close(got.tool, ""):
+                mistake = (
+                    "You found no call in a valid reply. Does your slice include the last `}`?"
+                )
             raise answer.wrong(mistake, got, expected)
+
+
+def _refusal(answer: Answer, arguments: tuple[str, str, str], rule: str) -> str:
+    """The message of the ToolError that these arguments must cause."""
+    try:
+        got = answer(*arguments)
+    except Raised as error:
+        if error.name in ("NotPlain", "ValueError"):
+            name = "Refuse with `raise ToolError(...)`. Do not return it, or raise another error."
+            raise Mistake(name, f"{answer.latest_call()}\n  error:    {error.summary()}") from None
+        if error.name != "ToolError":
+            raise
+        if not str(error).strip():
+            raise Mistake("Give the ToolError a message.", answer.latest_call()) from None
+        return str(error)
+    raise Mistake(rule, f"{answer.latest_call()}\n  got:      {show(got)}")
+
+
+@exercise(rebuilds=[replace_once])
+def check_replace_once(answer: Answer, rng: Generator) -> None:
+    cost, fee = rng.choice(["price", "amount", "charge"]), rng.choice(["postage", "deposit"])
+    lines = [*["#"] * rng.integers(2, 9), "def bill(order):", f"    total = {cost} - {fee}"]
+    lines += ["    if order.empty:", "        return None", *["#"] * 3, "    return None", ""]
+    text, wrong = "\n".join(lines), lines[-8]
+    for old, new in [(f"{cost} - ", f"{cost} + "), ("bill(order):\n    total", "f():\n    t")]:
+        expect(answer, [text, old, new], text.replace(old, new), {"Nothing has changed.": text})
+    expect(answer, [text, wrong + "\n", ""], text.replace(wrong + "\n", ""))
+    _refusal(answer, (text, wrong, wrong), "Refuse an edit whose `old` and `new` are the same.")
+    _refusal(answer, (text, "@@", "x"), "Refuse an `old` that is not in the text.")
+
+    def unhelpful(rule: str, message: str) -> Mistake:
+        return Mistake(rule, f"{answer.latest_call()}\n  message:  {show(message)}")
+
+    message = _refusal(answer, (text, "", "x"), "Refuse an `old` that is empty.")
+    if len(re.findall("[0-9]+", message)) > 2:
+        raise unhelpful("If `old` is empty, say that, and list no lines.", message)
+
+    for old, line in [(f"total={cost}-{fee}", wrong), ("if order.emty:", lines[-7])]:
+        message = _refusal(answer, (text, old, "x"), "Refuse an `old` that is not in the text.")
+        if line.strip() not in message:
+            raise unhelpful("When `old` is not found, quote the most similar line.", message)
+        if "def bill" in message or "return None" in message:
+            raise unhelpful("Quote only the most similar line, and not the others.", message)
+
+    alike = "total = 100\ntotal = 250\ntotal = 375\n"
+    message = _refusal(
+        answer, (alike, "total=250", "x"), "Refuse an `old` that is not in the text."
+    )
+    if "100" in message or "375" in message:
+        raise unhelpful("Quote only the most similar line, and not the others.", message)
+
+    for old in ("return None", "order", "return None\n"):
+        message = _refusal(answer, (text, old, "x"), "Refuse an `old` that occurs more than once.")
+        places = {number for number, line in enumerate(lines, 1) if old in f"{line}\n"}
+        said = set(map(int, re.findall("[0-9]{1,9}", message)))
+        if not places <= said:
+            from_zero = {number - 1 for number in places} <= said
+            rule = "When `old` occurs more than once, give the line number of each place."
+            rule = (
+                "`old` may go on past a line break. Say where it starts." if "\n" in old else rule
+            )
+            raise unhelpful("Count the lines from 1." if from_zero else rule, message)
+
+
+class _Episode:
+    """A model and an environment, which name the rule that an agent's loop breaks."""
+
+    shared = ("step",)
+
+    def __init__(self, rng: Generator, replies: list[str], ends: int, turns: int, cap: int) -> None:
+        self.system, self.task = numbered(rng, "text", 2)
+        self.results = [{"output": each} for each in numbered(rng, "result", len(replies))]
+        self.replies, self.ends, self.turns, self.cap = replies, ends, turns, cap
+        self.asked = self.stepped = 0
+
+    def attempts(self) -> list[tuple[str, str]]:
+        return list(zip(self.replies, map(describe, self.results), strict=True))[: self.stepped]
+
+    def ask(self, messages: Any) -> Reply:
+        if self.replies[: self.asked][-1:] == ["outage"]:
+            raise Mistake(OUTAGE)
+        if self.stepped < self.asked:
+            raise Mistake("Every reply takes one step, even a reply with no call in it.")
+        if self.asked == self.ends:
+            raise Mistake("The episode was done, and you asked the model again.")
+        if self.asked == self.turns:
+            name = "You asked again after the tokens of all calls had reached `max_tokens`."
+            spent = f"  spent:    {100 * self.asked} tokens, read and written"
+            raise Mistake(
+                name, f"{spent}\n  allowed:  {self.cap}, and an equal total has reached it"
+            )
+        expected = build_messages(self.system, [], self.task, self.attempts())
+        if not close(messages, expected):
+            name = "Send the whole history: each reply's text, and its observation as `describe`d."
+            raise Mistake(name, f"  got:      {show(messages)}\n  expected: {show(expected)}")
+        self.asked += 1
+        if self.replies[self.asked - 1] == "outage":
+            raise OSError("the model cannot be reached")
+        return Reply(self.replies[self.asked - 1], prompt_tokens=70, completion_tokens=30)
+
+    def step(self, call: Any) -> tuple[dict[str, str], float, bool]:
+        if self.stepped == self.asked:
+            raise Mistake("Take one step for each reply, and none of your own.")
+        expected = parse_tool_call(self.replies[self.stepped])
+        given = [call.tool, call.arguments] if isinstance(call, Call) else None
+        if not close(given, [expected.tool, expected.arguments]):
+            name = "Give `env.step` the Call that is in the reply."
+            raise Mistake(name, f"  got:      {show(call)}\n  expected: {show(expected)}")
+        self.stepped += 1
+        return self.results[self.stepped - 1], -0.01, self.stepped == self.ends
+
+
+@exercise(supplies=[build_messages, parse_tool_call])
+def check_agent_loop(answer: Answer, rng: Generator) -> None:
+    first, second, third = (_said({"tool": "read", "path": p}) for p in numbered(rng, "file", 3))
+    submit = _said({"tool": "submit"})
+    # The replies, the turn on which the environment is done, the cap, and the turns to be taken.
+    for replies, ends, cap, turns in [
+        ([submit], 1, 1000, 1),
+        ([first, second, submit], 3, 1000, 3),
+        ([first, "I am sorry.", first, submit], 4, 1000, 4),
+        ([first, second], 2, 1000, 2),
+        ([submit, first], 2, 1000, 2),  # an environment may refuse to take a submission
+        ([first, second, third, submit], 4, 200, 2),
+        ([first, second, third, submit], 4, 201, 3),
+        ([first, submit], 2, 1, 1),
+    ]:
+        episode = _Episode(rng, replies, ends, turns, cap)
+        got = answer(episode.ask, episode, episode.system, episode.task, cap)
+        if episode.stepped < turns:
+            name = "You stopped early: the episode was not done, and tokens were left."
+            if episode.asked == turns:
+                name = "Run the call in the last reply too, even if it used up the tokens."
+            raise Mistake(
+                name, f"  replies:  {show(replies)}\n  allowed:  {cap} tokens, at 100 a call"
+            )
+        if not close(got, episode.attempts()):
+            name = "Return (the reply's text, its described observation) for every turn."
+            raise answer.wrong(name, got, episode.attempts())
+    episode = _Episode(rng, [first, "outage"], 2, 2, 1000)
+    try:
+        answer(episode.ask, episode, episode.system, episode.task, 1000)
+    except Raised as error:
+        if error.name == "OSError":
+            return
+        raise
+    raise Mistake(OUTAGE)
 
 
 @exercise(rebuilds=[pass_at_k])
@@ -92,71 +263,8 @@ def check_pass_at_k(answer: Answer, rng: Generator) -> None:
         right = pass_at_k(n, c, k)
         mistakes = {
             "That is the chance that all k are wrong.": 1 - right,
-            "That draws with replacement, and is too low on average.": 1 - (1 - c / n) ** k,
+            "That can draw one sample twice, and is too low on average.": 1 - (1 - c / n) ** k,
             "That is pass@1, whatever k is.": c / n,
-            "That is pass@n: it uses all the samples, not k of them.": float(c > 0),
+            "That is pass@n, or you divided with `//`. Use k samples, and `/`.": float(c > 0),
         }
         expect(answer, [n, c, k], right, mistakes)
-
-
-class _Script:
-    """A model and a verifier, which name the rule that a retry loop breaks."""
-
-    def __init__(self, replies: list[str], tries: int) -> None:
-        self.replies, self.tries = replies, tries
-        self.asked = 0
-        self.tested: list[str] = []
-
-    def ask(self, attempts: Any) -> str:
-        past = self.replies[: self.asked]
-        if past and past[-1].startswith("good"):
-            raise Mistake("A reply had passed, and you asked the model again.")
-        if self.asked == self.tries:
-            raise Mistake("You asked the model more than `tries` times.", f"  tries: {self.tries}")
-        expected = [(reply, f"{reply} failed") for reply in past]
-        if not close(attempts, expected):
-            name = "Give `ask` every earlier attempt as (reply, feedback), repeats included."
-            if (
-                past
-                and self.tested
-                and close(attempts, [*expected[:-1], (past[-1], f"{self.tested[-1]} failed")])
-            ):
-                name = "A repeated reply needs its own feedback, not that of the latest test."
-            raise Mistake(name, f"  got:      {show(attempts)}\n  expected: {show(expected)}")
-        self.asked += 1
-        if self.replies[self.asked - 1] == "outage":
-            raise OSError("the model cannot be reached")
-        return self.replies[self.asked - 1]
-
-    def test(self, reply: Any) -> tuple[bool, str]:
-        if not (isinstance(reply, str) and reply in self.replies[: self.asked]):
-            raise Mistake("Give `test` the reply that `ask` returned.", f"  got: {show(reply)}")
-        if reply in self.tested:
-            raise Mistake("You tested the same reply twice. Reuse its feedback.")
-        self.tested.append(reply)
-        return (True, "passed") if reply.startswith("good") else (False, f"{reply} failed")
-
-
-@exercise()
-def check_retry_until_pass(answer: Answer, rng: Generator) -> None:
-    (good,), (a, b, c) = _texts(rng, "good", 1), _texts(rng, "bad", 3)
-    for replies, tries in (([good], 3), ([a, good], 2), ([a, b, c], 3), ([a, b, a, a, good], 6)):
-        script = _Script(replies, tries)
-        got, expected = answer(script.ask, script.test, tries), good if good in replies else None
-        if script.asked < len(replies):
-            name = "You stopped with tries left, and no reply had passed."
-        elif not close(got, expected):
-            name = "Return the reply that passed." if expected else "If none passes, return None."
-        else:
-            continue
-        raise Mistake(
-            name, f"  replies:  {replies}\n  got:      {show(got)}\n  expected: {expected!r}"
-        )
-    script = _Script([a, "outage"], 2)
-    try:
-        answer(script.ask, script.test, 2)
-    except Raised as error:
-        if error.name == "OSError":
-            return
-        raise
-    raise Mistake("An outage is not a wrong answer. Let the OSError from `ask` rise.")

@@ -82,11 +82,13 @@ def for_check(
 
     def test_with(seed: Seed) -> Test:
         def passes(tree: ast.Module, seconds: float) -> bool:
+            if seed is None:
+                session.close()  # no earlier trial may affect the verdict
             functions = (each for each in tree.body if isinstance(each, ast.FunctionDef))
             if session.run("\n".join(map(ast.unparse, functions)), seconds, replay=False).error:
                 return False
             rng = np.random.default_rng(seed)
-            return session.check(exercise, rng, seconds)[0].credit == 1
+            return session.check(exercise, rng, seconds, trial=True)[0].credit == 1
 
         return passes
 

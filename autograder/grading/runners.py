@@ -42,6 +42,8 @@ VARIABLES = (
 class ShellSession(Session):
     """A bare IPython shell, forked with the lesson's imports. It may start no process."""
 
+    MAX_UNFINISHED = 30  # each keeps about a dozen frames of the child's stack
+
     def __init__(self, master: Master, terms: Terms, folder: WorkFolder, plots: bool) -> None:
         plan = Plan(
             "autograder.grading.shell",

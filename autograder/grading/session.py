@@ -85,11 +85,13 @@ def stopped(stop: Stopped, before: list[Json] | None = None) -> Ran:
 class Session(ABC):
     """Runs one notebook's cells and checks."""
 
+    MAX_UNFINISHED = 0  # calls of trials that a child may be left in, and still serve the next
+
     def __init__(self, plan: Plan, terms: Terms, folder: WorkFolder) -> None:
         self.plan, self.terms, self.folder = plan, terms, folder
         self._child: Child | None = None
         self._finished: list[tuple[str, float]] = []
-        self._spent = 0.0
+        self._spent, self._unfinished = 0.0, 0
         self._room = MAX_OUTPUTS
 
     @abstractmethod
@@ -132,9 +134,12 @@ class Session(ABC):
         return ran
 
     def check(
-        self, exercise: Exercise, rng: np.random.Generator, seconds: float
+        self, exercise: Exercise, rng: np.random.Generator, seconds: float, trial: bool = False
     ) -> tuple[Outcome, str]:
-        """Run one of the kit's checks. Returns its outcome, and the limit that it met, if any."""
+        """Run one of the kit's checks. Returns its outcome, and the limit that it met, if any.
+
+        A `trial` decides no mark, so it may leave the child in mid-call, which saves a restart.
+        """
         calls = 0
 
         def call(*args: Any) -> Any:
@@ -157,7 +162,8 @@ class Session(ABC):
             return Outcome(0.0, f"Your function {stop}."), stopped(stop).limit
         # If the check saw a mistake from inside a callback, the child is in mid-call. After a
         # contest it has seen the whole class's inputs, which a later cell could print.
-        if calls or exercise.contest:
+        self._unfinished += calls
+        if self._unfinished > self.MAX_UNFINISHED * trial or exercise.contest:
             self.close()
         detail = as_text(outcome.detail)[: outputs.MAX_TEXT]
         return replace(outcome, mistake=as_text(outcome.mistake), detail=detail), ""
@@ -174,7 +180,7 @@ class Session(ABC):
         if self._child:
             self._spent += self._child.spent
             self._child.close()
-            self._child = None
+            self._child, self._unfinished = None, 0
 
     @contextlib.contextmanager
     def _turn(self) -> Iterator[Child]:

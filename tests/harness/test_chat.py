@@ -14,10 +14,11 @@ from agentfix.harness.chat_rules import ProseRules
 from agentfix.harness.files import Edit
 from agentfix.harness.loop import Method, Trajectory, improve
 from agentfix.harness.offline import Offline
-from agentfix.llm import study
-from agentfix.llm.agent import fenced
+from agentfix.llm.agent import REPAIR, SPEC_ONLY, ModelAgent, fenced
 from agentfix.llm.model import Reply
 from agentfix.llm.recording import Recorded
+from agentfix.llm.tasks import spec_only
+from agentfix.repair.env import CodeEnv
 from agentfix.tasks import Task
 from agentfix.viz import harnesses
 from benchmarks import harness_models
@@ -50,11 +51,12 @@ def proposal(text, file="guardrails.md"):
     return {"edits": [{"name": "nudge", "scope": "general", "file": file, "text": text}]}
 
 
-def test_the_base_and_the_control_ask_exactly_what_lesson_6_asks():
+def test_the_base_and_the_control_ask_exactly_what_the_one_function_agent_asks():
     model = Scripted({"": fenced(FIX)})
-    for harness, arm in [(BASE, "sees the code"), (harness_models.CONTROL, "spec only")]:
+    control = harness_models.CONTROL, SPEC_ONLY, spec_only(TASK)
+    for harness, prompt, task in [(BASE, REPAIR, TASK), control]:
         assert Chat(model).run(harness, TASK).passed == 1
-        study.play(model, TASK, arm)
+        ModelAgent(model, prompt, tries=1)(CodeEnv(task))
         assert model.requests[-1] == model.requests[-2]
     assert "n + 2" not in str(model.requests[-1])
 

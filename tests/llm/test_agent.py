@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import subprocess
 
 import pytest
@@ -16,7 +15,6 @@ from agentfix.rollout import succeeded
 from agentfix.sandbox.judge import NO_CONFINEMENT
 from agentfix.sandbox.limits import SandboxError
 from agentfix.tasks import Task
-from tests import course_kit as kit
 from tests.llm.stand_in import Scripted, completion
 
 BUG, RIGHT, WRONG, CHEAT = (f"def f(x):\n    return {e}\n" for e in ("x", "2 * x", "x + 1", "6"))
@@ -127,8 +125,6 @@ def test_the_reward_refuses_to_run_unconfined_unasked(monkeypatch):
         VerifierReward([TASK])
 
 
-def test_backticks_in_the_middle_of_a_line_lose_no_patch_here_or_in_the_lesson():
-    lesson, names = kit.solution("06-language-model"), {"re": re, "Action": Action}
-    exec(kit.cell(lesson, "parse_action-answer").source, names)
+def test_backticks_in_the_middle_of_a_line_lose_no_patch():
     reply = Reply(f"I put it in a ```python block.\n{fenced(RIGHT)}")
-    assert names["parse_action"](reply.text) == action_in(reply) == Action("patch", RIGHT)
+    assert action_in(reply) == Action("patch", RIGHT)

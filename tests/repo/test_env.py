@@ -134,8 +134,9 @@ def test_a_loose_edit_forgives_quotes_spaces_and_the_file_but_never_guesses_betw
 
 def test_a_refused_call_does_not_run():
     touch, forge = shell("touch a"), Call("edit", {"path": "conftest.py", "old": "", "new": "1"})
-    env = RepoEnv(TASK, permission=is_allowed)
-    assert [env.step(call)[0] for call in (touch, forge)] == [{"error": REFUSED}] * 2
+    misnamed = Call("edit", {"path": "marks.py", "old": "def test_2", "new": "def skip"})
+    env = RepoEnv(TASK, settings=["loose edit"], permission=is_allowed)
+    assert [env.step(call)[0] for call in (touch, forge, misnamed)] == [{"error": REFUSED}] * 3
     assert env.workspace.files == TASK.files
     assert succeeded(play(shell("cat marks.py"), Call("edit", FIX), permission=is_allowed))
 

@@ -63,7 +63,7 @@ def test_write_applies_the_patch_and_leaves_the_tests(run, folder, capsys):
 
 def test_a_patch_that_fails_is_not_written(run, folder):
     with pytest.raises(InputError, match="your tests fail"):
-        run(say("edit", **FIX | {"new": "False"}), say("submit"), write=True)
+        run(say("edit", **FIX | {"new": "False"}), say("submit"), harness="plain", write=True)
     assert read_folder(folder)[0] == TASK.files
 
 
@@ -71,7 +71,7 @@ def test_chosen_tests_are_the_judge_and_cannot_be_changed(run, folder):
     (folder / "check.py").write_text("def test_it(): assert False\n")
     cheat = say("edit", path="check.py", old="False", new="True")
     with pytest.raises(InputError, match="your tests fail"):
-        run(say("edit", **FIX), cheat, say("submit"), tests=folder / "check.py")
+        run(say("edit", **FIX), cheat, say("submit"), harness="plain", tests=folder / "check.py")
 
 
 def test_secrets_reach_neither_the_model_nor_the_sandbox(run, folder, tmp_path):
