@@ -16,6 +16,7 @@ from autograder.grading.near_misses import NearMiss
 from autograder.grading.notebooks import Cell, Notebook
 from autograder.grading.runners import ShellSession
 from autograder.grading.workfolder import WorkFolder
+from autograder.reading import parse
 
 NOTHING = "I found no single small edit that passes. Open the hints under the check's cell."
 
@@ -30,7 +31,7 @@ def hint(name: str) -> None:
     if learner.judged_elsewhere or learner.under_nbgrader():
         return
     deadline = time.monotonic() + near_misses.SECONDS
-    history = shell.history_manager.input_hist_raw if (shell := get_ipython()) else []  # type: ignore[union-attr]
+    history = shell.history_manager.input_hist_parsed if (shell := get_ipython()) else []  # type: ignore[union-attr]
     cells = cells_behind(name, history)
     if (exercise := learner.find_exercise(name)) is None:
         print(f"There is no check for {name!r} here, and a hint needs one.")
@@ -54,6 +55,7 @@ def _advice(exercise: Exercise, reason: str, cells: list[str], deadline: float) 
 
 def cells_behind(name: str, history: Sequence[str]) -> list[str]:
     """The cells that set the names which the function uses, and last the cell that defines it."""
+    history = [cell for cell in history if parse(cell).body]  # the others never ran
     latest = {each: index for index, cell in enumerate(history) for each in names(cell).binds}
     if name not in latest:
         return []

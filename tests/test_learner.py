@@ -51,8 +51,9 @@ def test_a_hint_names_the_line_and_then_the_edit_and_changes_nothing(run, monkey
     ask = "from autograder import hint; hint('rollout')"
     assert "(run its cell)" in run(ask)
     assert 'hint("rollout")' in run(wrong, "check('rollout')")
-    first, second = run(ask), run(ask)
-    assert "line 10: trace.append(Step(len(trace) - FIRST" in first and "+" not in first
+    run("rollout(env policy)", fails=True)
+    first, second = run(f"%%time\n{ask}"), run(ask)
+    assert "line 10: trace.append(Step(len(trace) - FIRST" in first and "+ " not in first
     assert "+        trace.append(Step(len(trace) + " in second
     assert "✗" in run("check('rollout')")
     assert run(RIGHT, ask) == "rollout already passes.\n"

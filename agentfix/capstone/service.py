@@ -41,6 +41,7 @@ from agentfix.verifier import verify
 __all__ = ["Parts", "Service", "ticket"]
 
 Repair = Callable[[str], str | None]  # from a ticket's text to a patch, if there is one
+Responder = Callable[[Turn], str]  # such as `Parts`
 Passes = Callable[[str], bool]  # whether a source passes the ticket's tests
 Decide = Callable[[str | None, Passes], str]  # what became of a write, from the file found
 
@@ -66,7 +67,7 @@ class Parts:
         """Run the agent on a ticket's text. Returns a tested patch, if it found one."""
         return self.tested_patch(attempt(self.agent, read_ticket(text)).trace)
 
-    def respond(self, turn: Turn) -> str:
+    def __call__(self, turn: Turn) -> str:
         """Answer one ticket."""
         return self.answer_ticket(turn, self.repair)
 
@@ -74,8 +75,8 @@ class Parts:
 class Service:
     """The service, which keeps `inbox/`, `patches/` and a store in an empty folder. Use `with`."""
 
-    def __init__(self, folder: Path, parts: Parts) -> None:
-        self.home, self.parts = folder.resolve(), parts
+    def __init__(self, folder: Path, respond: Responder) -> None:
+        self.home, self.respond = folder.resolve(), respond
         self.inbox, self.patches = self.home / "inbox", self.home / "patches"
         self.inbox.mkdir()
         self.patches.mkdir()
@@ -105,7 +106,7 @@ class Service:
             raise ValueError(f"a worker can be killed {', or '.join(KILL_POINTS)}; not {when!r}")
         done = subprocess.run(
             [sys.executable, "-m", __name__],
-            input=cloudpickle.dumps((self.home, self.parts, when if killed else None)),
+            input=cloudpickle.dumps((self.home, self.respond, when if killed else None)),
             capture_output=True,
             timeout=SHIFT_SECONDS,
             check=False,
@@ -196,11 +197,11 @@ def _once(
     journal.once(id, request, write)
 
 
-def _work(home: Path, parts: Parts, kill: str | None) -> None:
+def _work(home: Path, respond: Responder, kill: str | None) -> None:
     store = Store.open(home)
     with contextlib.closing(store.db):
         store.update("loops", "tickets", due=0)  # look in the folder now
-        Worker(Lease(store, AGENT), parts.respond, once=functools.partial(_once, kill)).drain()
+        Worker(Lease(store, AGENT), respond, once=functools.partial(_once, kill)).drain()
 
 
 if __name__ == "__main__":

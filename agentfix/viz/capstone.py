@@ -67,7 +67,9 @@ def show_practice(draft: Harness, records: Sequence[Improvement]) -> None:
 
 def show_repairs(bugs: Sequence[Bug], results: Mapping[str, Results]) -> None:
     """For each agent, how many bugs of each sort it repaired."""
-    sort = {b.id: "random slips" if b.mistake == ORDINARY else "the team's habits" for b in bugs}
+    sort = {
+        b.id: "random mutations" if b.mistake == ORDINARY else "the team's habits" for b in bugs
+    }
     totals = dict(sorted(Counter(sort.values()).items()))
     figure, axes = figures.subplots(size=(7, 2.4))
     height, said = 0.8 / len(results), []

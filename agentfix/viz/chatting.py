@@ -47,7 +47,7 @@ def show_episode(episode: Episode, lines: int = 30) -> None:
     rows = []
     for step in episode.trace:
         call, seen = step.action, describe(step.observation).split("\n")
-        arguments = (f"{name}:\n{value}" for name, value in call.arguments.items())
+        arguments = (f"{name}: {value}" for name, value in call.arguments.items())
         said = "\n".join([f"thought: {call.thought}", *arguments])
         shown = "\n".join(seen[:lines] + ["..."] * (len(seen) > lines))
         rows.append((f"{step.turn}. {call.tool or '(no call)'}", said, shown))
