@@ -72,16 +72,18 @@ def show_runs(runs: Runs) -> None:
     show_table(("harness", "fixed", *failures, "tokens a task"), rows)
 
 
-def show_gains(runs: Runs, method: str) -> None:
-    """One run's gain over each other, with lesson 9's interval. A project's tasks are one group."""
-    scores = {name: {t: float(e.fixed) for t, e in run.items()} for name, run in runs.items()}
-    own, rows = scores.pop(method), []
-    projects = {task: task.rpartition("-")[0] for task in own}
-    for name, other in scores.items():
+def show_gains(
+    runs: Runs, *pairs: tuple[str, str], score: Callable[[Episode], bool] = lambda each: each.fixed
+) -> None:
+    """For each pair of runs, the first's gain with lesson 9's interval. A project is one group."""
+    rows = []
+    for pair in pairs:
+        own, other = ({task: float(score(e)) for task, e in runs[name].items()} for name in pair)
+        projects = {task: task.rpartition("-")[0] for task in own}
         found = compare(own, other, projects, Statistics(bound="betting"))
         interval = f"{100 * found.low:+.0f} to {100 * found.high:+.0f}"
-        rows.append((name, f"{100 * found.gain:+.0f}", interval))
-    show_table((f"{method}, against", "gain in points", "95% interval"), rows)
+        rows.append((*pair, f"{100 * found.gain:+.0f}", interval))
+    show_table(("run", "against", "gain in points", "95% interval"), rows)
 
 
 def show_by_failure(episodes: Mapping[str, Episode]) -> None:
