@@ -60,6 +60,11 @@ def _snapshot() -> dict[str, bytes]:
 
 
 def _relative(output: str) -> str:
+    """Without the folders of this machine, which would only cost tokens and name its user."""
+    for prefix in (sys.prefix, sys.base_prefix):
+        output = output.replace(
+            os.path.join(prefix, "lib", "python"), os.path.join("lib", "python")
+        )
     return output.replace(os.getcwd() + os.sep, "")
 
 
