@@ -39,7 +39,6 @@ TOOLS = {  # and their arguments
     "test": (),
     "submit": (),
 }
-EDITS = ("edit", "rewrite")
 SETTINGS = (  # what a harness can turn on
     "show failing file",  # a failed test also shows the source file in which it failed
     "loose edit",  # `edit` forgives the wrong quotes, spaces at the ends, and the wrong file
@@ -123,16 +122,20 @@ class RepoEnv:
         if call.tool == "shell":
             return self._shell(*arguments)
         output = shorten(getattr(self.workspace, call.tool)(*arguments))
-        if call.tool in EDITS and "test after edit" in self.settings:
+        if call.tool in ("edit", "rewrite") and "test after edit" in self.settings:
             return {"output": output, "public_tests": self._test()}
         return {"output": output}
 
     def _submit(self) -> Observation:
-        patch, checks = self.patch(), "test before submit" in self.settings
-        if checks and not self.task.public_view().verdict(patch, self.seconds).passed:
-            raise ToolError("the tests still fail, so the issue is not resolved yet")
+        patch, verdict = self.patch(), None
+        if "test before submit" in self.settings:
+            verdict = self.task.public_view().verdict(patch, self.seconds)
+            if not verdict.passed:
+                raise ToolError("the tests still fail, so the issue is not resolved yet")
         self.submitted = True
-        return {"private_tests": _observed(self.task.verdict(patch, self.seconds))}
+        if verdict is None or self.task.private:  # otherwise the same tests would run twice
+            verdict = self.task.verdict(patch, self.seconds)
+        return {"private_tests": _observed(verdict)}
 
     def _test(self) -> Observation:
         seen = _observed(run_pytest(self.workspace.files, self.task.pytest_arguments, self.seconds))

@@ -30,12 +30,10 @@ def shuffled_tasks(pool: str, level: Level) -> list[RepoTask]:
     return tasks
 
 
-def recorded_episodes(
-    harness: str, pool: str = "heldout", level: str = "easy"
-) -> dict[str, Episode]:
+def recorded_episodes(harness: str, pool: str = "heldout") -> dict[str, Episode]:
     """A run's episodes, by task. Lesson 13's runs have names such as "injected-warning"."""
     lesson = LESSON_13 if harness.startswith("injected") else LESSON_6
-    paths = (lesson / f"{pool}-{level}-{harness}-0").glob("*-*.json")
+    paths = (lesson / f"{pool}-easy-{harness}-0").glob("*-*.json")
     return {path.stem: load_episode(path) for path in sorted(paths)}
 
 
@@ -43,5 +41,5 @@ def long_histories(count: int = 8) -> list[list[Message]]:
     """The conversations of the first recorded episodes that had six turns or more."""
     agent = RepoAgent(Recorded(LESSON_6 / "replies.json"), load_harness("plain"))
     episodes, tasks = recorded_episodes("plain"), shuffled_tasks("heldout", "easy")
-    long = [task for task in tasks if task.id in episodes and len(episodes[task.id].trace) >= 6]
+    long = [task for task in tasks if len(episodes[task.id].trace) >= 6]
     return [list(agent.request(task, episodes[task.id].trace).messages) for task in long[:count]]

@@ -93,7 +93,9 @@ def create(
     for solution in solutions:
         source = course.folder("source", ".", solution.stem)
         if not any(source.glob("*.ipynb")):
-            lesson = lessons.with_references(for_a_class(solution), source)
+            lesson = lessons.with_references(
+                nbformat.writes(for_a_class(solution)).encode(), source
+            )
             write_atomically(source / solution.name, lesson)
             added.append(solution.stem)
     course.gradebook().close()
@@ -145,8 +147,8 @@ def _append(path: Path, text: str) -> None:
         write_atomically(path, old + b"\n" * (old[-1:] not in b"\n") + text.encode())
 
 
-def for_a_class(solution: Path) -> bytes:
+def for_a_class(solution: Path) -> nbformat.NotebookNode:
     """The lesson without the model answers to its written questions."""
     notebook = nbformat.read(solution, 4)
     notebook.cells = [c for c in notebook.cells if "model-answer" not in c.metadata.get("tags", [])]
-    return nbformat.writes(notebook).encode()
+    return notebook

@@ -53,7 +53,7 @@ def upgrade(course: Course) -> Iterator[Upgrade]:
                 continue
             if version not in released:
                 raise InputError(f"{source} is from agentfix {version}, which is not known here")
-            ours = nbformat.reads(for_a_class(today[lesson]).decode(), 4)
+            ours = for_a_class(today[lesson])
             kept, left = merge(released[version][lesson], theirs, ours)
 
             new, old = (
@@ -155,9 +155,7 @@ def _name(cell: NotebookNode) -> str:
 
 def record_release() -> None:
     """Add the installed lessons to `released.json`. Run this when a version is released."""
-    today = {
-        p.stem: contents(nbformat.reads(for_a_class(p).decode(), 4)) for p in lessons.solutions()
-    }
+    today = {p.stem: contents(for_a_class(p)) for p in lessons.solutions()}
     released = json.loads(RELEASED.read_bytes()) | {__version__: today}
     write_atomically(RELEASED, f"{json.dumps(released)}\n".encode())
 

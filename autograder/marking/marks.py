@@ -331,10 +331,13 @@ class Marks:
 
     def held(self, question: Question, student: str) -> str:
         """Why the grader left this student's mark for a person to decide, if it did."""
+        known = self.status_of(question, student)
+        return known.reviews.get(question.cell, "") if known else ""
+
+    def status_of(self, question: Question, student: str) -> status.Status | None:
+        """What the grader recorded of the student's notebook that holds this question."""
         known = status.read(self.gradebook, self.assignment, student).get(student, {})
-        if question.notebook not in known:
-            return ""
-        return known[question.notebook].reviews.get(question.cell, "")
+        return known.get(question.notebook)
 
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[None]:

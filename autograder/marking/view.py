@@ -218,10 +218,10 @@ class View:
             known = status.read(gradebook, name, student).get(student, {})
             if any(each.not_graded for each in known.values()):
                 notices.append(f"{whose} was replaced by one that could not be graded.")
-        if reason := self.marks.held(question, first.student):
+        shown = self.marks.status_of(question, first.student)
+        if shown and (reason := shown.reviews.get(question.cell, "")):
             notices.append(f"The grader left this mark for you to decide: {reason}")
-        known = status.read(gradebook, name, first.student).get(first.student, {})
-        if miss := question.notebook in known and known[question.notebook].near_miss(question.cell):
+        if shown and (miss := shown.near_miss(question.cell)):
             notices.append(f"A near miss ({miss['group']}). This edit passes: {miss['diff']}")
         if first.waiting and first.row.manual_score is not None:
             change = "It was handed in or graded again after it was marked."
